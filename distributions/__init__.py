@@ -1,0 +1,27 @@
+"""Families of distributions, their links, and the derivatives that fitting needs."""
+
+from . import catalogue as _catalogue  # noqa: F401  (registers the built-in families)
+from .base import Family, Parameter
+from .distribution import Distribution, MomentWarning
+from .families.zeros import zero_inflated
+from .links import Link, link
+from .registry import family, register, registered
+from .support import COUNTS, POSITIVE, REAL, UNIT, Support
+
+__all__ = [
+    "COUNTS",
+    "POSITIVE",
+    "REAL",
+    "UNIT",
+    "Distribution",
+    "Family",
+    "Link",
+    "MomentWarning",
+    "Parameter",
+    "Support",
+    "family",
+    "link",
+    "register",
+    "registered",
+    "zero_inflated",
+]

@@ -1,0 +1,1 @@
+"""The mathematics of each family. `catalogue` gives them their names."""

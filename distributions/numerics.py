@@ -1,0 +1,170 @@
+"""Quantiles, moments and far tails for families that have no closed form for them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import scipy.special as sc
+
+from .arrays import Array
+
+if TYPE_CHECKING:
+    from .base import Family
+
+Known = Mapping[str, Array]
+
+_LARGEST_COUNT = 2.0**53
+_MOST_VALUES_AT_ONCE = 1 << 18
+
+
+def on_rows(
+    method: Callable[..., Array], rows: Array, columns: Sequence[Array], known: Known
+) -> Array:
+    """Call a family's method on some rows of its arguments."""
+    return method(*(column[rows] for column in columns), **{k: v[rows] for k, v in known.items()})
+
+
+def _on_grid(
+    method: Callable[..., Array], grid: Array, rows: Array, theta: Sequence[Array], known: Known
+) -> Array:
+    """Call a family's method at several points, one line of `grid`, for each of `rows`."""
+    repeated = np.repeat(rows, grid.shape[1])
+    values = on_rows(lambda *a, **k: method(grid.ravel(), *a, **k), repeated, theta, known)
+    return values.reshape(grid.shape)
+
+
+def _batches(rows: Array, width: int) -> list[Array]:
+    return np.array_split(rows, 1 + len(rows) * width // _MOST_VALUES_AT_ONCE)
+
+
+def invert(family: "Family", p: Array, theta: Sequence[Array], known: Known, upper: bool) -> Array:
+    """Find the least y whose lower tail reaches `p`, or whose upper tail has fallen to it."""
+    if family.support.discrete:
+        # The slack returns y itself for p = cdf(y), whichever way that was rounded.
+        p = p * (1 + 1e-14 if upper else 1 - 1e-14)
+
+    def reached(y: Array, rows: Array) -> Array:
+        tail = family.sf if upper else family.cdf
+        value = on_rows(lambda *a, **k: tail(y, *a, **k), rows, theta, known)
+        return value <= p[rows] if upper else value >= p[rows]
+
+    if not family.support.discrete:
+        ends = _float_rank(np.array([family.support.lower, family.support.upper], dtype=float))
+        low, high = np.full(len(p), ends[0]), np.full(len(p), ends[1])
+        ranks = _bisect(lambda rank, rows: reached(_float_at(rank), rows), low, high)
+        return _float_at(ranks)
+    z = -sc.ndtri(p) if upper else sc.ndtri(p)
+    guess = family.mean(*theta, **known) + z * np.sqrt(family.variance(*theta, **known))
+    last = np.broadcast_to(known.get("trials", min(family.support.upper, _LARGEST_COUNT)), p.shape)
+    low, high = _bracket(reached, guess, family.support.lower, last)
+    return _bisect(lambda k, rows: reached(k.astype(float), rows), low, high).astype(float)
+
+
+def _float_rank(x: Array) -> Array:
+    """Number the floats in order: bisecting the numbers finds a root whatever its magnitude."""
+    return np.sign(x).astype(np.int64) * np.abs(x).view(np.int64)
+
+
+def _float_at(rank: Array) -> Array:
+    return np.sign(rank) * np.abs(rank).view(float)
+
+
+def _bracket(
+    reached: Callable[[Array, Array], Array], guess: Array, first: float, last: Array
+) -> tuple[Array, Array]:
+    """Stride away from a guess until the answer lies in (low, high]."""
+    low, high = np.full(len(guess), first - 1.0), last.astype(float)
+    probe = np.clip(np.round(np.nan_to_num(guess, posinf=first)), first, last - 1)
+    rows, stride = np.flatnonzero(probe >= first), 1.0
+    while len(rows):
+        hit = reached(probe[rows], rows)
+        high[rows[hit]], low[rows[~hit]] = probe[rows[hit]], probe[rows[~hit]]
+        probe[rows] += np.where(hit, -stride, stride)
+        rows = rows[(probe[rows] > low[rows]) & (probe[rows] < high[rows])]
+        stride *= 2
+    return low.astype(np.int64), high.astype(np.int64)
+
+
+def _bisect(reached: Callable[[Array, Array], Array], low: Array, high: Array) -> Array:
+    while len(rows := np.flatnonzero(low + 1 < high)):
+        middle = (low[rows] >> 1) + (high[rows] >> 1) + (low[rows] & high[rows] & 1)
+        hit = reached(middle, rows)
+        high[rows[hit]], low[rows[~hit]] = middle[hit], middle[~hit]
+    return high
+
+
+def moment(family: "Family", order: int, theta: Sequence[Array], known: Known) -> Array:
+    """Integrate the quantile function for the mean (order 1) or the variance (order 2).
+
+    A moment can diverge through a tail too thin ever to be seen: a Box-Cox normal with sigma 0.1
+    and nu -0.5 has no mean because of a tail of probability 1e-89. Where the family denies a
+    moment, the tails beyond probability 1e-17 are therefore left out, and the moment is infinite
+    unless it has settled by then.
+    """
+    steps = np.arange(0.5, 58) / 10
+    tail = sc.expit(-np.pi * np.sinh(steps))
+    weight = np.pi / 10 * np.cosh(steps) * tail * (1 - tail)
+    result = np.empty(len(theta[0]))
+    for rows in _batches(np.arange(len(result)), len(tail)):
+        exists = on_rows(lambda *a, **k: family.moment_exists(order, *a, **k), rows, theta, known)
+        used = tail > (1e-17 if not exists.any() else 0)
+        grid = np.tile(tail[used], (len(rows), 1))
+        sides = np.stack([_on_grid(f, grid, rows, theta, known) for f in (family.ppf, family.isf)])
+        counted = (exists[:, None] & (np.abs(sides) < 1e150)) | (grid > 1e-17)
+        centre = np.sum(np.where(counted, sides * weight[used], 0), axis=(0, 2))
+        values = sides if order == 1 else (sides - centre[:, None]) ** 2
+        terms = np.where(counted, values * weight[used], 0)
+        total, far = terms.sum(axis=(0, 2)), np.abs(terms[..., grid[0] < 1e-12]).sum(axis=(0, 2))
+        settled = far < 1e-6 * np.abs(terms).sum(axis=(0, 2))
+        result[rows] = np.where(exists | settled, total, np.inf)
+    return result
+
+
+def log_far_tail(
+    family: "Family", y: Array, theta: Sequence[Array], known: Known, upper: bool
+) -> Array:
+    """Return log P(Y > y) or log P(Y <= y) from the density, where the tail itself underflows."""
+
+    def log_density(points: Array, *theta: Array, **known: Array) -> Array:
+        inside = family.allows(points, **known)
+        result = np.full(len(points), -np.inf)
+        result[inside] = on_rows(family.log_density, inside, (points, *theta), known)
+        return np.where(np.isnan(result), -np.inf, result)
+
+    def add_up(rows: Array, points: Array, log_weight: Array = 0.0) -> Array:
+        return sc.logsumexp(_on_grid(log_density, points, rows, theta, known) + log_weight, axis=1)
+
+    if family.support.discrete:
+        return _sum_outwards(add_up, y + 1 if upper else y, 1 if upper else -1)
+    end = family.support.upper if upper else family.support.lower
+    # Steps that are even in the log of the distance need no knowledge of the density's scale.
+    log_distance = np.arange(-60, 60, 0.25)
+    distance, result = np.exp(log_distance), np.empty(len(y))
+    for rows in _batches(np.arange(len(y)), len(distance)):
+        start = y[rows, None]
+        if np.isfinite(end):
+            points = end + (start - end) * np.exp(-distance)
+            log_weight = np.log(np.abs(start - end)) - distance + log_distance
+        else:
+            unit = np.where(start == 0, 1.0, np.abs(start))
+            points = start + np.sign(end) * unit * distance
+            log_weight = np.log(unit) + log_distance
+        result[rows] = add_up(rows, points, log_weight + np.log(0.25))
+    return result
+
+
+def _sum_outwards(add_up: Callable[[Array, Array], Array], first: Array, sign: int) -> Array:
+    """Add log-probabilities from `first` outwards until the rest no longer counts."""
+    total, open_rows = np.full(len(first), -np.inf), np.arange(len(first))
+    done, width = 0, 64
+    while len(open_rows) and width <= 1 << 22:
+        part = np.concatenate(
+            [
+                add_up(rows, first[rows, None] + sign * np.arange(done, done + width))
+                for rows in _batches(open_rows, width)
+            ]
+        )
+        total[open_rows] = np.logaddexp(total[open_rows], part)
+        open_rows = open_rows[part > total[open_rows] - 20]
+        done, width = done + width, 2 * width
+    return total

@@ -1,0 +1,1 @@
+"""Quantile solvers on arrays. The package is reserved for them and holds none yet."""
