@@ -1,0 +1,1 @@
+"""From formulas and a table to checked responses, covariates and design columns."""

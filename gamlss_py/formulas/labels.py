@@ -1,0 +1,72 @@
+"""Categorical values: their levels, and matching new values to known levels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gamlss_py.smoothers.rows import Floats
+
+Level = str | float | int | bool
+
+
+def _plain(value: Any) -> Level:
+    """Return a level as a built-in value, with whole numbers as integers."""
+    value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def as_number(level: Level) -> float:
+    """Return the number that a level spells, or NaN."""
+    try:
+        return float("nan" if isinstance(level, str) and "_" in level else level)
+    except ValueError:
+        return np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A categorical column: for each row, the position of its level, or -1 if it is missing."""
+
+    codes: Floats
+    levels: tuple[Level, ...]
+
+    @classmethod
+    def of(cls, values: Any) -> "Labels":
+        """Find the levels that occur: in their declared order if they have one, else sorted."""
+        codes, found = pd.factorize(values)
+        levels = [_plain(level) for level in found]
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            ranks: list[Any] = list(values.dtype.categories.get_indexer(found))
+        else:
+            ranks = [(isinstance(level, str), level) for level in levels]
+        order = sorted(range(len(levels)), key=ranks.__getitem__)
+        return cls(codes, tuple(levels)).recoded([levels[i] for i in order])
+
+    @classmethod
+    def logical(cls, truth: Floats, missing: Floats | bool = False) -> "Labels":
+        """Wrap true and false values."""
+        return cls(np.where(missing, -1, truth.astype(int)), (False, True))
+
+    def recoded(self, levels: Sequence[Level]) -> "Labels":
+        """Number the rows by other levels. Rows at a level that is not among them become -1."""
+        return Labels(np.append(self.positions_in(levels), -1)[self.codes], tuple(levels))
+
+    def positions_in(self, levels: Sequence[Level]) -> Floats:
+        """Find each of these levels among others, or -1. The number 3 matches the text "3"."""
+        exact = {level: position for position, level in enumerate(levels)}
+        positions = np.array([exact.get(level, -1) for level in self.levels], dtype=int)
+        if (positions < 0).any():
+            spelt = {str(level): position for level, position in exact.items()}
+            for i in np.flatnonzero(positions < 0):
+                positions[i] = spelt.get(str(self.levels[i]), -1)
+        return positions
+
+    def occurring(self) -> "Labels":
+        """Drop the levels that no row has."""
+        used = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:] > 0
+        return self if used.all() else self.recoded([self.levels[i] for i in np.flatnonzero(used)])

@@ -1,0 +1,117 @@
+"""Blocks of design columns, dense or banded, and their weighted cross-products."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Rows of a design matrix that all have the same number of entries.
+
+    Attributes
+    ----------
+    values
+        Shape (rows, entries).
+    columns
+        The column of each entry, or None if the rows are dense.
+    size
+        The number of columns.
+    """
+
+    values: Floats
+    columns: Floats | None
+    size: int
+
+    @classmethod
+    def dense(cls, values: Floats) -> "Rows":
+        """Wrap an ordinary matrix."""
+        return cls(np.asfortranarray(values, dtype=float), None, values.shape[1])
+
+    @property
+    def column_numbers(self) -> Floats:
+        """The column of each entry, spelt out even for dense rows."""
+        if self.columns is not None:
+            return self.columns
+        return np.broadcast_to(np.arange(self.size, dtype=np.int32), self.values.shape)
+
+    @cached_property
+    def matrix(self) -> Any:
+        """The rows as a NumPy or a sparse array."""
+        if self.columns is None:
+            return self.values
+        count, width = self.values.shape
+        starts = np.arange(0, count * width + 1, width, dtype=np.int32)
+        entries = self.values.ravel(), self.columns.ravel(), starts
+        return scipy.sparse.csr_array(entries, shape=(count, self.size))
+
+    @cached_property
+    def transposed(self) -> Any:
+        """The transpose of `matrix`."""
+        return self.matrix.T
+
+    def scaled(self, factor: Floats) -> "Rows":
+        """Multiply each row by a number."""
+        return Rows(self.values * factor[:, None], self.columns, self.size)
+
+    def times(self, other: "Rows") -> "Rows":
+        """Return the row-wise Kronecker product."""
+        count, width = len(self.values), self.values.shape[1] * other.values.shape[1]
+        values = np.einsum("ni,nj->nij", self.values, other.values, order="C")
+        columns = (self.column_numbers * other.size)[:, :, None] + other.column_numbers[:, None, :]
+        return Rows(
+            values.reshape(count, width), columns.reshape(count, width), self.size * other.size
+        )
+
+
+def indicator(codes: Floats, size: int) -> Rows:
+    """Return rows with a 1 in the column that each code names; a negative code gives zeros."""
+    return Rows((codes >= 0)[:, None] * 1.0, np.maximum(codes, 0).astype(np.int32)[:, None], size)
+
+
+class CrossProduct:
+    """Computes A' diag(w) B for many weight vectors w, without forming a dense basis.
+
+    Parameters
+    ----------
+    left, right
+        A and B.
+    keep
+        Whether to keep the products of two banded blocks' entries, which trades memory for time.
+    """
+
+    def __init__(self, left: Rows, right: Rows, keep: bool) -> None:
+        self.left, self.right, self.keep = left, right, keep
+        self._products: Rows | None = None
+
+    def __call__(self, weights: Floats) -> Floats:
+        """Map weights of shape (m, rows) to products of shape (m, left.size, right.size)."""
+        left, right = self.left, self.right
+        if left.columns is None and right.columns is None:
+            return _dense_cross(left, right, weights)
+        if right.columns is None:
+            return _banded_by_dense(left, right, weights)
+        if left.columns is None:
+            return _banded_by_dense(right, left, weights).swapaxes(1, 2)
+        products = self._products or left.times(right)
+        if self.keep:
+            self._products = products
+        return (products.transposed @ weights.T).T.reshape(len(weights), left.size, right.size)
+
+
+def _dense_cross(left: Rows, right: Rows, weights: Floats) -> Floats:
+    if left.size > right.size:
+        return _dense_cross(right, left, weights).swapaxes(1, 2)
+    return np.stack([(left.transposed * w) @ right.values for w in weights])
+
+
+def _banded_by_dense(banded: Rows, dense: Rows, weights: Floats) -> Floats:
+    weighted = (weights[:, None, :] * dense.transposed).reshape(-1, weights.shape[1])
+    product = banded.transposed @ weighted.T
+    return product.reshape(banded.size, len(weights), dense.size).swapaxes(0, 1)
