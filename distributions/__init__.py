@@ -3,7 +3,9 @@
 from . import catalogue as _catalogue  # noqa: F401  (registers the built-in families)
 from .base import Family, Parameter
 from .distribution import Distribution, MomentWarning
-from .families.zeros import zero_inflated
+from .families.transformed import log_of, logit_of
+from .families.truncated import truncated
+from .families.zeros import hurdle, zero_inflated
 from .links import Link, link
 from .registry import family, register, registered
 from .support import COUNTS, POSITIVE, REAL, UNIT, Support
@@ -20,8 +22,12 @@ __all__ = [
     "Parameter",
     "Support",
     "family",
+    "hurdle",
     "link",
+    "log_of",
+    "logit_of",
     "register",
     "registered",
+    "truncated",
     "zero_inflated",
 ]

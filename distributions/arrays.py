@@ -31,12 +31,16 @@ def _elementwise(name: str) -> Callable[..., Array]:
 
 
 absolute = _elementwise("abs")
+arcsinh = _elementwise("arcsinh")
 exp = _elementwise("exp")
 expm1 = _elementwise("expm1")
+floor = _elementwise("floor")
 log = _elementwise("log")
 log1p = _elementwise("log1p")
+sinh = _elementwise("sinh")
 sqrt = _elementwise("sqrt")
 where = _elementwise("where")
+zeros_like = _elementwise("zeros_like")
 
 
 def clip(x: Array, lower: float, upper: float) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import numerics
-from .arrays import Array
+from .arrays import Array, zeros_like
 from .distribution import Distribution
 from .links import Link, link
 from .names import suggest
@@ -67,6 +67,8 @@ class Family(ABC):
         Names of further values that each row supplies, such as ``"trials"``.
     has_cusp
         Whether the log-density uses `special.abs_power`. It then takes ``rounding=None`` too.
+    limit_without_zeros
+        What a count given Y > 0 becomes as its first parameter falls and its second grows.
     traceable
         Whether JAX can differentiate the log-density. If not, finite differences do.
     """
@@ -78,6 +80,7 @@ class Family(ABC):
     support: Support
     known: tuple[str, ...] = ()
     has_cusp: bool = False
+    limit_without_zeros: str = ""
     traceable: bool = True
 
     @abstractmethod
@@ -99,6 +102,10 @@ class Family(ABC):
     def first_guess(self, y: Array, average: Average, **known: Any) -> Array:
         """Return the first parameter as each row alone suggests it, inside its domain."""
         return y
+
+    def log_zero(self, *theta: Any, **known: Any) -> Array:
+        """Return log P(Y = 0) of a count, with all its digits even where it is close to 0."""
+        return self.log_density(zeros_like(theta[0]), *theta, **known)
 
     def ppf(self, p: Array, *theta: Any, **known: Any) -> Array:
         """Return the least y with P(Y <= y) >= p."""
@@ -124,6 +131,14 @@ class Family(ABC):
     def moment_exists(self, order: int, *theta: Any, **known: Any) -> Array:
         """Tell where E|Y|**order is finite. Only the numerical `mean` and `variance` ask."""
         return np.ones(len(theta[0]), dtype=bool)
+
+    def log_mgf(self, t: float, *theta: Any) -> Array | None:
+        """Return log E exp(t Y) for positive t, or None if the family has no formula for it."""
+        return None
+
+    def peaks(self, *theta: Any, **known: Any) -> Array | None:
+        """Return a point near each row's inner peak, or None if `tabulation` must search."""
+        return None
 
     def allows(self, y: Array, **known: Any) -> Array:
         """Tell, for each value of the response, whether the family can produce it."""

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import numerics
 from .arrays import Array
+from .support import TRIALS
 
 if TYPE_CHECKING:
     from .base import Family
@@ -59,6 +60,12 @@ class Distribution:
                     f"{parameter.name} of {family.name} must lie in {parameter.domain}, "
                     f"but is {value[outside][0]:g}."
                 )
+        trials = self.values.get("trials", np.ones(1))
+        if (bad := ~TRIALS.contains(trials) & ~np.isnan(trials)).any():
+            raise ValueError(
+                f"trials of {family.name} must be a whole number from 1 up, "
+                f"but is {trials[bad][0]:g}."
+            )
 
     def logpdf(self, y: ArrayLike) -> Array:
         """Return the log-density, or the log-probability where `y` has mass of its own."""

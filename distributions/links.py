@@ -52,6 +52,12 @@ LINKS = {
     for entry in (
         Link("identity", lambda value: value, lambda eta: eta, REAL, has_units=True),
         Link("log", np.log, _bounded_exp, POSITIVE),
+        Link(
+            "logshiftto2",
+            lambda value: np.log(value - 2),
+            lambda eta: 2 + exp(clip(eta, -34, 100)),
+            Support(2),
+        ),
         Link("logit", sc.logit, lambda eta: 1 / (1 + exp(-clip(eta, -100, 34))), UNIT),
         Link("probit", sc.ndtri, lambda eta: normal_cdf(clip(eta, -14, 7.9)), UNIT),
         Link(

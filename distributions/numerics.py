@@ -7,14 +7,18 @@ import numpy as np
 import scipy.special as sc
 
 from .arrays import Array
+from .support import Support
 
 if TYPE_CHECKING:
     from .base import Family
 
 Known = Mapping[str, Array]
+Condition = Callable[[Array, Array], Array]
+"""Takes a point for each of some rows, and the numbers of those rows."""
 
 _LARGEST_COUNT = 2.0**53
 _MOST_VALUES_AT_ONCE = 1 << 18
+_LOG_STEP = 0.2
 
 
 def on_rows(
@@ -33,31 +37,70 @@ def _on_grid(
     return values.reshape(grid.shape)
 
 
-def _batches(rows: Array, width: int) -> list[Array]:
-    return np.array_split(rows, 1 + len(rows) * width // _MOST_VALUES_AT_ONCE)
+def log_density_on_grid(
+    family: "Family", grid: Array, rows: Array, theta: Sequence[Array], known: Known
+) -> Array:
+    """Return the log-density on one line of `grid` for each of `rows`, -inf where there is none."""
+
+    def log_density(points: Array, *theta: Array, **known: Array) -> Array:
+        inside = family.allows(points, **known)
+        result = np.full(len(points), -np.inf)
+        if inside.any():
+            result[inside] = on_rows(family.log_density, inside, (points, *theta), known)
+        return np.where(result < np.inf, result, -np.inf)
+
+    return _on_grid(log_density, grid, rows, theta, known)
 
 
-def invert(family: "Family", p: Array, theta: Sequence[Array], known: Known, upper: bool) -> Array:
+def batches(rows: Array, width: int) -> list[Array]:
+    """Split rows that need `width` values each, so that memory stays flat."""
+    return np.array_split(
+        rows, max(1, min(len(rows), 1 + len(rows) * width // _MOST_VALUES_AT_ONCE))
+    )
+
+
+def invert(
+    family: "Family",
+    p: Array,
+    theta: Sequence[Array],
+    known: Known,
+    upper: bool,
+    guess: Array = None,
+) -> Array:
     """Find the least y whose lower tail reaches `p`, or whose upper tail has fallen to it."""
-    if family.support.discrete:
-        # The slack returns y itself for p = cdf(y), whichever way that was rounded.
-        p = p * (1 + 1e-14 if upper else 1 - 1e-14)
+    support, tail = family.support, family.sf if upper else family.cdf
+    if support.discrete:
+        p = with_slack(p, upper)
 
     def reached(y: Array, rows: Array) -> Array:
-        tail = family.sf if upper else family.cdf
         value = on_rows(lambda *a, **k: tail(y, *a, **k), rows, theta, known)
         return value <= p[rows] if upper else value >= p[rows]
 
-    if not family.support.discrete:
-        ends = _float_rank(np.array([family.support.lower, family.support.upper], dtype=float))
-        low, high = np.full(len(p), ends[0]), np.full(len(p), ends[1])
-        ranks = _bisect(lambda rank, rows: reached(_float_at(rank), rows), low, high)
-        return _float_at(ranks)
-    z = -sc.ndtri(p) if upper else sc.ndtri(p)
-    guess = family.mean(*theta, **known) + z * np.sqrt(family.variance(*theta, **known))
-    last = np.broadcast_to(known.get("trials", min(family.support.upper, _LARGEST_COUNT)), p.shape)
-    low, high = _bracket(reached, guess, family.support.lower, last)
-    return _bisect(lambda k, rows: reached(k.astype(float), rows), low, high).astype(float)
+    if not support.discrete:
+        return least_float(reached, np.full(len(p), support.lower), np.full(len(p), support.upper))
+    if guess is None:
+        z = -sc.ndtri(p) if upper else sc.ndtri(p)
+        guess = family.mean(*theta, **known) + z * np.sqrt(family.variance(*theta, **known))
+    last = np.broadcast_to(last_count(support, known), p.shape)
+    low, high = _bracket(reached, guess, support.lower, last)
+    return least_integer(lambda k, rows: reached(k.astype(float), rows), low, high).astype(float)
+
+
+def with_slack(p: Array, upper: bool) -> Array:
+    """Nudge `p` so that a count's own tail leads back to it, whichever way that was rounded."""
+    slack = np.maximum(1e-11 * np.minimum(p, 1 - p), 4 * np.spacing(p))
+    return p + slack if upper else p - slack
+
+
+def last_count(support: Support, known: Known) -> Array:
+    """Return the largest count that a row can have."""
+    return np.minimum(min(support.upper, _LARGEST_COUNT), known.get("trials", np.inf))
+
+
+def least_float(reached: Condition, low: Array, high: Array) -> Array:
+    """Find, for each row, the least float in (low, high] from which a condition holds."""
+    ends = (_float_rank(end.astype(float)) for end in (low, high))
+    return _float_at(least_integer(lambda rank, rows: reached(_float_at(rank), rows), *ends))
 
 
 def _float_rank(x: Array) -> Array:
@@ -69,9 +112,7 @@ def _float_at(rank: Array) -> Array:
     return np.sign(rank) * np.abs(rank).view(float)
 
 
-def _bracket(
-    reached: Callable[[Array, Array], Array], guess: Array, first: float, last: Array
-) -> tuple[Array, Array]:
+def _bracket(reached: Condition, guess: Array, first: float, last: Array) -> tuple[Array, Array]:
     """Stride away from a guess until the answer lies in (low, high]."""
     low, high = np.full(len(guess), first - 1.0), last.astype(float)
     probe = np.clip(np.round(np.nan_to_num(guess, posinf=first)), first, last - 1)
@@ -82,10 +123,12 @@ def _bracket(
         probe[rows] += np.where(hit, -stride, stride)
         rows = rows[(probe[rows] > low[rows]) & (probe[rows] < high[rows])]
         stride *= 2
-    return low.astype(np.int64), high.astype(np.int64)
+    return low, high
 
 
-def _bisect(reached: Callable[[Array, Array], Array], low: Array, high: Array) -> Array:
+def least_integer(reached: Condition, low: Array, high: Array) -> Array:
+    """Find, for each row, the least integer in (low, high] from which a condition holds."""
+    low, high = low.astype(np.int64), high.astype(np.int64)
     while len(rows := np.flatnonzero(low + 1 < high)):
         middle = (low[rows] >> 1) + (high[rows] >> 1) + (low[rows] & high[rows] & 1)
         hit = reached(middle, rows)
@@ -105,7 +148,7 @@ def moment(family: "Family", order: int, theta: Sequence[Array], known: Known) -
     tail = sc.expit(-np.pi * np.sinh(steps))
     weight = np.pi / 10 * np.cosh(steps) * tail * (1 - tail)
     result = np.empty(len(theta[0]))
-    for rows in _batches(np.arange(len(result)), len(tail)):
+    for rows in batches(np.arange(len(result)), len(tail)):
         exists = on_rows(lambda *a, **k: family.moment_exists(order, *a, **k), rows, theta, known)
         used = tail > (1e-17 if not exists.any() else 0)
         grid = np.tile(tail[used], (len(rows), 1))
@@ -125,22 +168,18 @@ def log_far_tail(
 ) -> Array:
     """Return log P(Y > y) or log P(Y <= y) from the density, where the tail itself underflows."""
 
-    def log_density(points: Array, *theta: Array, **known: Array) -> Array:
-        inside = family.allows(points, **known)
-        result = np.full(len(points), -np.inf)
-        result[inside] = on_rows(family.log_density, inside, (points, *theta), known)
-        return np.where(np.isnan(result), -np.inf, result)
-
     def add_up(rows: Array, points: Array, log_weight: Array = 0.0) -> Array:
-        return sc.logsumexp(_on_grid(log_density, points, rows, theta, known) + log_weight, axis=1)
+        return sc.logsumexp(
+            log_density_on_grid(family, points, rows, theta, known) + log_weight, axis=1
+        )
 
     if family.support.discrete:
         return _sum_outwards(add_up, y + 1 if upper else y, 1 if upper else -1)
     end = family.support.upper if upper else family.support.lower
     # Steps that are even in the log of the distance need no knowledge of the density's scale.
-    log_distance = np.arange(-60, 60, 0.25)
+    log_distance = np.arange(-60, 60, _LOG_STEP)
     distance, result = np.exp(log_distance), np.empty(len(y))
-    for rows in _batches(np.arange(len(y)), len(distance)):
+    for rows in batches(np.arange(len(y)), len(distance)):
         start = y[rows, None]
         if np.isfinite(end):
             points = end + (start - end) * np.exp(-distance)
@@ -149,7 +188,7 @@ def log_far_tail(
             unit = np.where(start == 0, 1.0, np.abs(start))
             points = start + np.sign(end) * unit * distance
             log_weight = np.log(unit) + log_distance
-        result[rows] = add_up(rows, points, log_weight + np.log(0.25))
+        result[rows] = add_up(rows, points, log_weight + np.log(_LOG_STEP))
     return result
 
 
@@ -161,7 +200,7 @@ def _sum_outwards(add_up: Callable[[Array, Array], Array], first: Array, sign: i
         part = np.concatenate(
             [
                 add_up(rows, first[rows, None] + sign * np.arange(done, done + width))
-                for rows in _batches(open_rows, width)
+                for rows in batches(open_rows, width)
             ]
         )
         total[open_rows] = np.logaddexp(total[open_rows], part)

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import scipy.special as sc
 
-from .arrays import Array, absolute, exp, is_traced, log, log1p, where
+from .arrays import Array, absolute, exp, expm1, is_traced, log, log1p, where
 
 LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
 
 # Stirling's series is good to 1e-15 from 8 upwards; smaller arguments are shifted there.
 _SHIFT = 8
 _STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156)
+_MILLS = tuple(float(math.prod(range(-1, -2 * k, -2))) for k in range(14))
 
 
 def polynomial(x: Array, coefficients: Sequence[float]) -> Array:
@@ -33,6 +34,32 @@ def exprel(x: Array) -> Array:
     return where(small, series, (exp(large) - 1) / large)
 
 
+def exp_remainder(x: Array) -> Array:
+    """Return (exp(x) - 1 - x) / x**2, which is 1/2 at 0."""
+    small = absolute(x) < 0.25
+    series = polynomial(where(small, x, 0.0), [1 / math.factorial(k + 2) for k in range(12)])
+    large = where(small, 1.0, x)
+    return where(small, series, (exp(large) - 1 - large) / (large * large))
+
+
+def log1m_exp(x: Array) -> Array:
+    """Return log(1 - exp(x)) for negative x."""
+    return log(-expm1(x))
+
+
+def log_logistic_tails(z: Array) -> tuple[Array, Array]:
+    """Return log p and log(1 - p) for the p whose logit is z."""
+    below, above = where(z < 0, z, 0.0), where(z < 0, 0.0, z)
+    shared = log1p(exp(below - above))
+    return below - shared, -above - shared
+
+
+def log_quotient(top: Array, bottom: Array, difference: Array) -> Array:
+    """Return log(top / bottom) with all its digits, given an accurate top - bottom."""
+    sign = where(difference > 0, 1.0, -1.0)
+    return sign * log1p(sign * difference / where(difference > 0, bottom, top))
+
+
 def log1p_ratio(x: Array) -> Array:
     """Return log(1 + x) / x, which is 1 at 0."""
     small = absolute(x) < 0.01
@@ -51,6 +78,16 @@ def _shift_product(x: Array, scale: Array) -> Array:
     return pair * (pair + 6 * square) * (pair + 10 * square) * (pair + 12 * square)
 
 
+def stirling_slope(x: Array, other: Array) -> Array:
+    """Return the slope of `stirling_error` between two points from 8 upwards, however close."""
+    u, v = 1 / x, 1 / other
+    value: Array = 0.0
+    slope: Array = 0.0
+    for coefficient in _STIRLING[::-1]:
+        value, slope = value * u * u + coefficient, slope * v * v + value
+    return -u * v * (value + v * (u + v) * slope)
+
+
 def stirling_error(x: Array) -> Array:
     """Return log Gamma(x) less Stirling's (x - 1/2) log x - x + log sqrt(2 pi)."""
     scale = 1 / (x + _SHIFT)
@@ -58,6 +95,12 @@ def stirling_error(x: Array) -> Array:
     low = where(small, x, 1.0)
     shifted = -(low - 0.5) * log(low * scale) - _SHIFT - log(_shift_product(low, scale))
     return _stirling_series(where(small, scale, 1 / x)) + where(small, shifted, 0.0)
+
+
+def stirling_error_of_reciprocal(r: Array) -> Array:
+    """Return ``stirling_error(1 / r)``, which is smooth at r = 0."""
+    tiny = r < 1e-6
+    return where(tiny, r / 12, stirling_error(1 / where(tiny, 1.0, r)))
 
 
 def log_gamma(x: Array) -> Array:
@@ -78,14 +121,28 @@ def log_gamma_ratio(x: Array, a: Array) -> Array:
     return stirling + series + shift - a * log(x * scale)
 
 
+def log_factorial_rest(count: Array) -> Array:
+    """Return log(n!) - n log n + n, which is small, and 0 at n = 0."""
+    positive = where(count > 0, count, 1.0)
+    return where(count > 0, stirling_error(positive) + 0.5 * log(positive) + LOG_SQRT_2PI, 0.0)
+
+
 def log_poisson(y: Array, mean: Array) -> Array:
     """Return the Poisson log-probability, without the cancellation that large counts cause."""
-    count = where(y > 0, y, 1.0)
-    excess = (count - mean) / mean
-    near = absolute(excess) < 0.5
-    log_ratio = where(near, log1p(where(near, excess, 0.0)), log(count / mean))
-    constant = stirling_error(count) + 0.5 * log(count) + LOG_SQRT_2PI
-    return where(y > 0, count - mean - count * log_ratio - constant, -mean)
+    log_ratio = log_quotient(mean, where(y > 0, y, mean), where(y > 0, mean - y, 0.0))
+    return y * log_ratio + (y - mean) - log_factorial_rest(y)
+
+
+def log_beta_peak(a: Array, b: Array) -> Array:
+    """Return the maximum over x of log(x**a (1 - x)**b / B(a, b))."""
+    errors = stirling_error(a + b) - stirling_error(a) - stirling_error(b)
+    return 0.5 * log(a * b / (a + b)) - LOG_SQRT_2PI + errors
+
+
+def log_beta_kernel(a: Array, b: Array, log_x: Array, log_rest: Array) -> Array:
+    """Return log(x**a (1 - x)**b / B(a, b)) from log x and log(1 - x), for any size of a and b."""
+    u, v = log_x + log1p(b / a), log_rest + log1p(a / b)
+    return log_beta_peak(a, b) - a * (expm1(u) - u) - b * (expm1(v) - v)
 
 
 def t_log_density(z: Array, df: Array) -> Array:
@@ -102,10 +159,22 @@ def normal_cdf(z: Array) -> Array:
     return 0.5 * erfc(-z / math.sqrt(2))
 
 
+def log_tilted_tail(z: Array, tilt: Array) -> Array:
+    """Return log(exp(tilt z + tilt**2 / 2) P(N > z + tilt)) for a standard normal N."""
+    x = z + tilt
+    far = x > 12
+    near = tilt * (z + tilt / 2) + log(normal_cdf(-where(far, 0.0, x)))
+    reciprocal = 1 / where(far, x, 12.0)
+    mills_ratio = reciprocal * polynomial(reciprocal * reciprocal, _MILLS)
+    return where(far, log(mills_ratio) - 0.5 * z * z - LOG_SQRT_2PI, near)
+
+
 def t_upper_tail(z: Array, df: Array) -> Array:
     """Return P(T > z) for positive z; traced, its absolute error is below 1e-13."""
     if not is_traced(z, df):
-        return sc.stdtr(df, -z)
+        # Far enough out, z**2 overflows while a tail with few degrees of freedom is still there.
+        power_law = exp(log_gamma_ratio(df / 2, 0.5) + df / 2 * log(df) - df * log(z + 1))
+        return where(z > 1e100, power_law / math.sqrt(2 * math.pi) / df**0.5, sc.stdtr(df, -z))
     from . import traced_tails
 
     return traced_tails.t_upper_tail(z, df)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from .arrays import Array
+from .arrays import Array, floor
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ class Support:
     def contains(self, values: Array) -> Array:
         """Tell, for each value, whether it belongs."""
         if self.discrete:
-            return (values >= self.lower) & (values <= self.upper) & (values % 1 == 0)
+            whole = (floor(values) == values) & (abs(values) < math.inf)
+            return (values >= self.lower) & (values <= self.upper) & whole
         inside = (values > self.lower) & (values < self.upper)
         for atom in self.atoms:
             inside = inside | (values == atom)
@@ -37,6 +38,8 @@ class Support:
 
     def __str__(self) -> str:
         if self.discrete:
+            if self.upper - self.lower < 4:
+                return ", ".join(map(str, range(int(self.lower), int(self.upper) + 1)))
             last = f", {self.upper:g}" if math.isfinite(self.upper) else ""
             return f"{self.lower:g}, {self.lower + 1:g}, {self.lower + 2:g}, ...{last}"
         opening = "[" if self.lower in self.atoms else "("
@@ -48,3 +51,4 @@ REAL = Support()
 POSITIVE = Support(0)
 UNIT = Support(0, 1)
 COUNTS = Support(0, discrete=True)
+TRIALS = Support(1, discrete=True)

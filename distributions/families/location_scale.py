@@ -11,14 +11,15 @@ from ..base import Average, Family, Parameter
 from ..support import POSITIVE, REAL
 from .standard import Standard
 
-_NAMES = ("mu", "sigma", "nu", "tau")
+_NAMES = ("mu", "sigma", "nu", "tau", "xi")
 
 
 def in_order(*parameters: Parameter) -> tuple[Parameter, ...]:
-    """Name the parameters mu, sigma, nu and tau, by their position."""
-    if len(parameters) > len(_NAMES):
-        raise ValueError("A family can have at most four parameters: mu, sigma, nu and tau.")
-    return tuple(replace(p, name=name) for p, name in zip(parameters, _NAMES, strict=False))
+    """Give each parameter that has no name the next free one of mu, sigma, nu, tau and xi."""
+    free = [name for name in _NAMES if all(name != p.name for p in parameters)]
+    if sum(not p.name for p in parameters) > len(free):
+        raise ValueError(f"No name is left for another parameter after {', '.join(_NAMES)}.")
+    return tuple(p if p.name else replace(p, name=free.pop(0)) for p in parameters)
 
 
 def robust_spread(residuals: Array, average: Average) -> float:
@@ -33,6 +34,7 @@ class LocationScale(Family):
 
     def __init__(self, shape: Standard, location: str = "location", scale: str = "scale") -> None:
         self.shape = shape
+        self.name = self.title = type(shape).__name__
         self.has_cusp = shape.has_cusp
         self.parameters = in_order(
             Parameter("mu", "identity", REAL, location),
@@ -63,5 +65,10 @@ class LocationScale(Family):
     def variance(self, mu: Array, sigma: Array, *shape: Array) -> Array:
         return sigma**2 * self.shape.variance(*shape)
 
+    def log_mgf(self, t: float, mu: Array, sigma: Array, *shape: Array) -> Array | None:
+        standard = self.shape.log_mgf(t * sigma, *shape)
+        return None if standard is None else t * mu + standard
+
     def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
-        return robust_spread(y - mu, average), *self.shape.starts
+        scale = robust_spread(y - mu, average) / self.shape.spread()
+        return max(scale, self.shape.least_scale(y - mu)), *self.shape.starts

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.special as sc
 
-from ..arrays import Array, exp, log
+from .. import tails
+from ..arrays import Array, absolute, exp, log, log1p, where
 from ..base import Parameter
 from ..special import (
     LOG_SQRT_2PI,
@@ -15,6 +16,8 @@ from ..special import (
     abs_power,
     gamma_upper_tail,
     log_gamma,
+    log_gamma_ratio,
+    log_logistic_tails,
     normal_cdf,
     t_log_density,
     t_upper_tail,
@@ -62,6 +65,20 @@ class Standard(ABC):
         """Return the order from which moments are infinite."""
         return math.inf
 
+    def log_mgf(self, t: Array, *shape: Any) -> Array | None:
+        """Return log E exp(t Z) for positive t, or None if the shape has no formula for it."""
+        return None
+
+    def least_scale(self, residuals: Array) -> float:
+        """Return the least scale to start from, for a shape with a tail that outliers overflow."""
+        return 0.0
+
+    def spread(self) -> float:
+        """Return the scale of a normal as wide as the shape is at its starting values."""
+        starts = [np.array([value]) for value in self.starts]
+        quartile = np.array([0.25])
+        return float((self.isf(quartile, *starts) - self.ppf(quartile, *starts))[0]) / 1.349
+
 
 class Symmetric(Standard):
     """A shape that is symmetric about 0, and so is defined by its upper tail."""
@@ -73,6 +90,10 @@ class Symmetric(Standard):
     @abstractmethod
     def upper_quantile(self, p: Array, *shape: Any) -> Array:
         """Return the z with P(Z > z) = p, for p <= 1/2."""
+
+    def mean_absolute(self, *shape: Any) -> Array:
+        """Return E|Z|, which the moments of a two-piece shape need."""
+        raise NotImplementedError(f"{type(self).__name__} has no formula for E|Z|.")
 
     def sf(self, z: Array, *shape: Any) -> Array:
         tail = self.upper_tail(np.abs(z), *shape)
@@ -106,11 +127,36 @@ class Normal(Symmetric):
     def variance(self) -> Array:
         return 1.0
 
+    def mean_absolute(self) -> Array:
+        return math.sqrt(2 / math.pi)
+
+    def log_mgf(self, t: Array) -> Array:
+        return t * t / 2
+
+
+class Logistic(Symmetric):
+    """The standard logistic."""
+
+    def log_density(self, z: Array) -> Array:
+        return sum(log_logistic_tails(z))
+
+    def upper_tail(self, z: Array) -> Array:
+        return sc.expit(-z)
+
+    def upper_quantile(self, p: Array) -> Array:
+        return -sc.logit(p)
+
+    def variance(self) -> Array:
+        return math.pi**2 / 3
+
+    def log_mgf(self, t: Array) -> Array:
+        return np.where(t < 1, -np.log(np.sinc(t)), np.inf)
+
 
 class StudentT(Symmetric):
     """Student's t."""
 
-    parameters = (Parameter("df", "log", POSITIVE, "degrees of freedom", at_upper="normal tails"),)
+    parameters = (Parameter("", "log", POSITIVE, "degrees of freedom", at_upper="normal tails"),)
     starts = (10.0,)
 
     def log_density(self, z: Array, df: Array) -> Array:
@@ -120,10 +166,14 @@ class StudentT(Symmetric):
         return t_upper_tail(z, df)
 
     def upper_quantile(self, p: Array, df: Array) -> Array:
-        return np.abs(sc.stdtrit(df, p))
+        return tails.checked(np.abs(sc.stdtrit(df, p)), t_upper_tail, p, df, lowest=0)
 
     def variance(self, df: Array) -> Array:
-        return np.where(df > 2, df / (df - 2), np.where(df > 1, np.inf, np.nan))
+        return where(df > 2, df / (df - 2), where(df > 1, np.inf, np.nan))
+
+    def mean_absolute(self, df: Array) -> Array:
+        finite = math.sqrt(2 / math.pi) * exp(log_gamma_ratio(df / 2, 0.5)) * df / (df - 1)
+        return where(df > 1, finite, np.nan)
 
     def tail_index(self, df: Array) -> Array:
         return df
@@ -133,7 +183,7 @@ class PowerExponential(Symmetric):
     """The density proportional to exp(-|z / c|**power), with c set for a variance of 1."""
 
     parameters = (
-        Parameter("power", "log", POSITIVE, "tail power (2 is normal)", at_upper="a uniform shape"),
+        Parameter("", "log", POSITIVE, "tail power (2 is normal)", at_upper="a uniform shape"),
     )
     starts = (2.0,)
     has_cusp = True
@@ -158,5 +208,55 @@ class PowerExponential(Symmetric):
         flat = (1 - 2 * p) * sc.gamma(1 + 1 / power)
         return np.where(gamma < 1e-40, flat, gamma ** (1 / power)) * exp(self._log_scale(power))
 
+    def _absolute_moment(self, order: int, power: Array) -> Array:
+        ratio = log_gamma(1 + (order + 1) / power) - log_gamma(1 + 1 / power)
+        return exp(order * self._log_scale(power) + ratio) / (order + 1)
+
     def variance(self, power: Array) -> Array:
-        return 1.0
+        return self._absolute_moment(2, power)
+
+    def mean_absolute(self, power: Array) -> Array:
+        return self._absolute_moment(1, power)
+
+
+class HalvedPowerExponential(PowerExponential):
+    """The density proportional to exp(-|z|**power / 2)."""
+
+    @staticmethod
+    def _log_scale(power: Array) -> Array:
+        return math.log(2) / power
+
+
+class GeneralisedT(Symmetric):
+    """The density proportional to (1 + |z|**power / weight)**-(weight + 1 / power)."""
+
+    parameters = (
+        Parameter("", "log", POSITIVE, "lightness of the tails", at_upper="exponential-type tails"),
+        Parameter("", "log", POSITIVE, "power at the peak (2 is a t)", at_upper="a flat top"),
+    )
+    starts = (5.0, 2.0)
+    has_cusp = True
+
+    def log_density(
+        self, z: Array, weight: Array, power: Array, rounding: Rounding | None = None
+    ) -> Array:
+        # |z|**power can overflow where its logarithm is all that counts.
+        log_power = power * log(where(absolute(z) > 1, absolute(z), 1.0))
+        far = log_power > 150
+        near = log1p(abs_power(where(far, 0.0, z), power, rounding) / weight)
+        constant = log_gamma_ratio(weight, 1 / power) - log_gamma(1 + 1 / power) - math.log(2)
+        return constant - (weight + 1 / power) * where(far, log_power - log(weight), near)
+
+    def upper_tail(self, z: Array, weight: Array, power: Array) -> Array:
+        return 0.5 * tails.logit_beta_cdf(np.log(weight) - power * np.log(z), weight, 1 / power)
+
+    def upper_quantile(self, p: Array, weight: Array, power: Array) -> Array:
+        return np.exp((np.log(weight) - tails.logit_beta_ppf(2 * p, weight, 1 / power)) / power)
+
+    def variance(self, weight: Array, power: Array) -> Array:
+        peak = sc.gammaln(3 / power) - sc.gammaln(1 / power)
+        finite = np.exp(peak + log_gamma_ratio(weight, -2 / power))
+        return np.where(weight * power > 2, finite, np.where(weight * power > 1, np.inf, np.nan))
+
+    def tail_index(self, weight: Array, power: Array) -> Array:
+        return weight * power

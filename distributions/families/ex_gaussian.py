@@ -1,0 +1,45 @@
+"""The sum of a normal and an exponential variable."""
+
+import numpy as np
+import scipy.special as sc
+
+from .. import tails
+from ..arrays import Array, log
+from ..base import Average, Family, Parameter
+from ..special import log_tilted_tail
+from ..support import POSITIVE, REAL
+from .location_scale import robust_spread
+
+
+class ExGaussian(Family):
+    """A normal with mean mu and standard deviation sigma, plus an exponential with mean nu."""
+
+    name, title, use = "exGAUS", "ex-Gaussian", "reaction times"
+    support = REAL
+    parameters = (
+        Parameter("mu", "identity", REAL, "mean of the normal part"),
+        Parameter("sigma", "log", POSITIVE, "spread of the normal part", "a shifted exponential"),
+        Parameter("nu", "log", POSITIVE, "mean of the exponential part", "the normal limit"),
+    )
+
+    def log_density(self, y: Array, mu: Array, sigma: Array, nu: Array) -> Array:
+        return log_tilted_tail((mu - y) / sigma, sigma / nu) - log(nu)
+
+    def cdf(self, y: Array, mu: Array, sigma: Array, nu: Array) -> Array:
+        return tails.normal_less_tilted((mu - y) / sigma, sigma / nu)
+
+    def sf(self, y: Array, mu: Array, sigma: Array, nu: Array) -> Array:
+        return sc.ndtr((mu - y) / sigma) + np.exp(log_tilted_tail((mu - y) / sigma, sigma / nu))
+
+    def sample(self, rng: np.random.Generator, mu: Array, sigma: Array, nu: Array) -> Array:
+        return rng.normal(mu, sigma) + rng.exponential(nu)
+
+    def mean(self, mu: Array, sigma: Array, nu: Array) -> Array:
+        return mu + nu
+
+    def variance(self, mu: Array, sigma: Array, nu: Array) -> Array:
+        return sigma**2 + nu**2
+
+    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+        spread = robust_spread(y - mu, average)
+        return 0.8 * spread, 0.6 * spread

@@ -1,0 +1,189 @@
+"""Families confined to part of another family's support."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import numerics, tabulation
+from ..arrays import Array
+from ..base import Average, Family
+from ..distribution import Distribution
+from ..registry import family
+from ..special import log1m_exp
+from ..support import Support
+
+
+class Derived(Family):
+    """A family built on `base`, from which it inherits all that it does not change."""
+
+    def __init__(self, base: Family) -> None:
+        self.base, self.support, self.parameters = base, base.support, base.parameters
+        self.known, self.has_cusp, self.traceable = base.known, base.has_cusp, base.traceable
+
+    def allows(self, y: Array, **known: Array) -> Array:
+        return self.support.contains(y) & self.base.allows(y, **known)
+
+    def first_guess(self, y: Array, average: Average, **known: Array) -> Array:
+        return self.base.first_guess(y, average, **known)
+
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
+        return self.base.start(y, mu, average, **known)
+
+
+class ZeroTruncated(Derived):
+    """The counts of `base`, given that they are positive."""
+
+    def __init__(self, base: Family) -> None:
+        super().__init__(base)
+        self.support = replace(base.support, lower=1)
+        self.name, self.title = f"{base.name}tr", f"zero-truncated {base.title}"
+        first, *others = base.parameters
+        meaning = f"{first.meaning or first.name} before zeros are removed"
+        if limit := base.limit_without_zeros:
+            others[0] = replace(others[0], at_upper=limit)
+        self.parameters = (replace(first, meaning=meaning, at_lower=limit or "only ones"), *others)
+
+    def _positive(self, *theta: Array, **known: Array) -> Array:
+        return -np.expm1(self.base.log_zero(*theta, **known))
+
+    def log_density(self, y: Array, *theta: Array, **options: Any) -> Array:
+        log_positive = log1m_exp(self.base.log_zero(*theta, **options))
+        return self.base.log_density(y, *theta, **options) - log_positive
+
+    def cdf(self, y: Array, *theta: Array, **known: Array) -> Array:
+        zero = np.exp(self.base.log_zero(*theta, **known))
+        result = (self.base.cdf(y, *theta, **known) - zero) / (1 - zero)
+        if (lost := zero > 0.99).any():
+            result[lost] = 1 - numerics.on_rows(self.sf, lost, (y, *theta), known)
+        return result
+
+    def sf(self, y: Array, *theta: Array, **known: Array) -> Array:
+        return self.base.sf(y, *theta, **known) / self._positive(*theta, **known)
+
+    def sample(self, rng: np.random.Generator, *theta: Array, **known: Array) -> Array:
+        draws = self.base.sample(rng, *theta, **known).astype(float)
+        if (zero := draws == 0).any():
+            uniform = rng.uniform(np.finfo(float).tiny, 1, len(draws))
+            draws[zero] = numerics.on_rows(self.ppf, zero, (uniform, *theta), known)
+        return draws
+
+    def mean(self, *theta: Array, **known: Array) -> Array:
+        return self.base.mean(*theta, **known) / self._positive(*theta, **known)
+
+    def variance(self, *theta: Array, **known: Array) -> Array:
+        spread = self.base.variance(*theta, **known) / self._positive(*theta, **known)
+        zero = np.exp(self.base.log_zero(*theta, **known))
+        return np.maximum(spread - zero * self.mean(*theta, **known) ** 2, 0)
+
+
+class Truncated(Derived):
+    """The values of `base`, given that they fall in `support`."""
+
+    def __init__(self, base: Family, support: Support) -> None:
+        super().__init__(base)
+        self.support, self.traceable = support, False
+        self.name, self.title = f"{base.name}tr", f"{base.title} truncated to {support}"
+        self.parameters = tuple(
+            replace(p, meaning=f"{p.meaning or p.name} before truncation") for p in base.parameters
+        )
+
+    def _whole(self, theta: tuple[Array, ...], known: numerics.Known) -> Distribution:
+        pairs = zip(self.base.parameters, theta, strict=True)
+        values = {p.name: np.where(p.domain.contains(value), value, np.nan) for p, value in pairs}
+        return Distribution(self.base, {**values, **{name: known[name] for name in self.known}})
+
+    @property
+    def _ends(self) -> tuple[float, float]:
+        """The ends of the support as an interval (low, high]."""
+        lower = self.support.lower
+        closed = self.support.discrete or lower in self.support.atoms
+        return math.nextafter(lower, -math.inf) if closed else lower, self.support.upper
+
+    @staticmethod
+    def _log_between(whole: Distribution, low: Array, high: Array) -> Array:
+        """Return log P(low < Y <= high), from whichever tail holds its digits."""
+        below, above = whole.logcdf(high), whole.logsf(low)
+        outer = np.minimum(below, above)
+        inner = np.where(below < above, whole.logcdf(low), whole.logsf(high))
+        with np.errstate(all="ignore"):
+            return np.where(
+                outer == -np.inf, outer, outer + log1m_exp(np.minimum(inner - outer, 0))
+            )
+
+    def log_density(self, y: Array, *theta: Array, **options: Any) -> Array:
+        log_kept = self._log_between(self._whole(theta, options), *self._ends)
+        return self.base.log_density(y, *theta, **options) - log_kept
+
+    def _share(self, whole: Distribution, low: Array, high: Array) -> Array:
+        return np.exp(self._log_between(whole, low, high) - self._log_between(whole, *self._ends))
+
+    def cdf(self, y: Array, *theta: Array, **known: Array) -> Array:
+        return self._share(self._whole(theta, known), self._ends[0], y)
+
+    def sf(self, y: Array, *theta: Array, **known: Array) -> Array:
+        return self._share(self._whole(theta, known), y, self._ends[1])
+
+    def _quantile(
+        self, upper: bool, p: Array, theta: tuple[Array, ...], known: numerics.Known
+    ) -> Array:
+        whole, (low, high) = self._whole(theta, known), self._ends
+        kept = np.exp(self._log_between(whole, low, high))
+        below = np.minimum(whole.cdf(low) + kept * (1 - p if upper else p), 1)
+        above = np.minimum(whole.sf(high) + kept * (p if upper else 1 - p), 1)
+        y = np.where(below < above, whole.ppf(below), whole.isf(above))
+        y = np.clip(y, self.support.lower, self.support.upper)
+        if self.support.discrete or (kept < 1e-250).any():
+            return numerics.invert(self, p, theta, known, upper, guess=y)
+        return y
+
+    def ppf(self, p: Array, *theta: Array, **known: Array) -> Array:
+        return self._quantile(False, p, theta, known)
+
+    def isf(self, p: Array, *theta: Array, **known: Array) -> Array:
+        return self._quantile(True, p, theta, known)
+
+    def mean(self, *theta: Array, **known: Array) -> Array:
+        return self._moment(1, theta, known)
+
+    def variance(self, *theta: Array, **known: Array) -> Array:
+        return self._moment(2, theta, known)
+
+    def _moment(self, order: int, theta: tuple[Array, ...], known: numerics.Known) -> Array:
+        method = tabulation.moment if self.support.discrete else numerics.moment
+        return method(self, order, theta, known)
+
+    def moment_exists(self, order: int, *theta: Array, **known: Array) -> Array:
+        bounded = math.isfinite(self.support.upper - self.support.lower)
+        moment = self.base.mean if order == 1 else self.base.variance
+        return bounded | np.isfinite(moment(*theta, **known))
+
+
+def truncated(base: str | Family, lower: float | None = None, upper: float | None = None) -> Family:
+    """Return the family of `base` given that it falls between two bounds.
+
+    Parameters
+    ----------
+    base
+        The family before truncation. Its parameters keep their meaning.
+    lower, upper
+        The bounds, or None to leave that side as it is. Counts include their bounds.
+    """
+    base = family(base)
+    whole = base.support
+    low = whole.lower if lower is None else max(float(lower), whole.lower)
+    high = whole.upper if upper is None else min(float(upper), whole.upper)
+    if whole.discrete:
+        low, high = float(np.ceil(low)), float(np.floor(high))
+    if not low < high:
+        raise ValueError(
+            f"lower={lower} and upper={upper} leave nothing to model of {base.name}, "
+            f"whose support is {whole}."
+        )
+    if (low, high) == (whole.lower, whole.upper):
+        return base
+    if whole.discrete and (whole.lower, low, high) == (0, 1, whole.upper):
+        return ZeroTruncated(base)
+    atoms = tuple(atom for atom in whole.atoms if low <= atom <= high)
+    return Truncated(base, Support(low, high, whole.discrete, atoms))
