@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -18,6 +18,8 @@ from .support import Support
 
 Average = Callable[[Array], float]
 """Takes the mean over the rows of the data, with their weights."""
+
+Starts = Sequence[tuple[float, ...]]
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,13 @@ class Family(ABC):
     @abstractmethod
     def start(self, y: Array, mu: Array, average: Average, **known: Any) -> tuple[float, ...]:
         """Return starting values for every parameter but the first, given a rough fit of that."""
+
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Any) -> Starts:
+        """Return further values like those of `start`, for a likelihood with several peaks.
+
+        They include one at or near each simpler family that this one contains.
+        """
+        return ()
 
     def first_guess(self, y: Array, average: Average, **known: Any) -> Array:
         """Return the first parameter as each row alone suggests it, inside its domain."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import tails
 from ..arrays import Array, log1p, where
-from ..base import Average, Family, Parameter
+from ..base import Average, Family, Parameter, Starts
 from ..special import log_beta_peak, log_factorial_rest, log_quotient, stirling_slope
 from ..support import COUNTS, TRIALS, UNIT
 from .counts import DISPERSION
@@ -108,3 +108,7 @@ class BetaBinomial(Successes, Summed):
         binomial = trials * mu * (1 - mu)
         excess = average((y - trials * mu) ** 2 - binomial) / average(binomial * trials)
         return (float(np.clip(excess, 0.1 / average(trials), 2)),)
+
+    def other_starts(self, y: Array, mu: Array, average: Average, trials: Array) -> Starts:
+        (sigma,) = self.start(y, mu, average, trials)
+        return (0.01 / average(trials),), (10 * sigma,)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, absolute, clip, log, log1p
-from ..base import Average, Family, Parameter
+from ..base import Average, Family, Parameter, Starts
 from ..special import exprel, log1p_ratio
 from ..support import POSITIVE, REAL
-from .location_scale import in_order, robust_spread
+from .location_scale import NO_SPREAD, in_order, robust_spread
 from .standard import Symmetric
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
@@ -31,8 +31,22 @@ class BoxCox(Family):
         self.has_cusp = shape.has_cusp
         self.parameters = in_order(
             Parameter("mu", "identity", POSITIVE, "median"),
-            Parameter("sigma", "log", POSITIVE, "relative spread"),
-            Parameter("nu", "identity", REAL, "Box-Cox power (1 is symmetric)"),
+            Parameter(
+                "sigma",
+                "log",
+                POSITIVE,
+                "relative spread",
+                NO_SPREAD,
+                "a shape set by the truncation",
+            ),
+            Parameter(
+                "nu",
+                "identity",
+                REAL,
+                "Box-Cox power (1 is symmetric)",
+                "extreme right skew",
+                "extreme left skew",
+            ),
             *shape.parameters,
         )
 
@@ -107,3 +121,8 @@ class BoxCox(Family):
         # To first order the skewness of log Y is -3 nu sigma. Clipping keeps outliers out of it.
         skewness = average(np.clip(ratio / sigma, -3, 3) ** 3)
         return sigma, float(np.clip(-skewness / (3 * sigma), -2, 2)), *self.shape.starts
+
+    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+        sigma, nu, *shape = self.start(y, mu, average)
+        other_shapes = [(sigma, nu, *other) for other in self.shape.other_starts]
+        return [*other_shapes, (sigma, 0.0, *shape), (sigma, 1.0, *shape)]

@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import tails
 from ..arrays import Array, log, log1p, sqrt, where
-from ..base import Average, Family, Parameter
+from ..base import Average, Family, Parameter, Starts
 from ..bessel import RECURRENCE_LIMIT, log_bessel_polynomial, log_debye_series
 from ..special import log_factorial_rest, log_poisson, log_quotient, stirling_error
 from ..support import COUNTS, POSITIVE, UNIT, Support
@@ -14,7 +14,9 @@ from .truncated import ZeroTruncated
 from .zeros import ZeroInflated
 
 MEAN = Parameter("mu", "log", POSITIVE, "mean", at_lower="only zeros")
-DISPERSION = Parameter("sigma", "log", POSITIVE, "overdispersion", at_lower="no overdispersion")
+DISPERSION = Parameter(
+    "sigma", "log", POSITIVE, "overdispersion", "no overdispersion", "extreme overdispersion"
+)
 
 
 def _excess_variance(y: Array, mu: Array, average: Average) -> float:
@@ -33,6 +35,19 @@ class CountWithMean(Family):
 
     def first_guess(self, y: Array, average: Average) -> Array:
         return (y + average(y)) / 2
+
+
+class Overdispersed(CountWithMean):
+    """A family for counts that becomes the Poisson as its second parameter falls to 0."""
+
+    parameters = (MEAN, DISPERSION)
+
+    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+        return (_excess_variance(y, mu, average),)
+
+    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+        (sigma,) = self.start(y, mu, average)
+        return (0.01 * min(sigma, 1 / average(mu)),), (10 * sigma,)
 
 
 class Poisson(CountWithMean):
@@ -68,12 +83,11 @@ class Poisson(CountWithMean):
         return ()
 
 
-class NegativeBinomial(CountWithMean):
+class NegativeBinomial(Overdispersed):
     """The negative binomial with mean mu and variance mu + sigma mu**2."""
 
     name, title, use = "NBI", "negative binomial", "overdispersed counts"
     limit_without_zeros = "the logarithmic limit"
-    parameters = (MEAN, DISPERSION)
 
     def log_density(self, y: Array, mu: Array, sigma: Array) -> Array:
         count, size = where(y > 0, y, 1.0), 1 / sigma
@@ -100,16 +114,13 @@ class NegativeBinomial(CountWithMean):
     def variance(self, mu: Array, sigma: Array) -> Array:
         return mu + sigma * mu**2
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
-        return (_excess_variance(y, mu, average),)
 
-
-class LinearNegativeBinomial(CountWithMean, Converted):
+class LinearNegativeBinomial(Overdispersed, Converted):
     """The negative binomial with mean mu and variance (1 + sigma) mu."""
 
     name, title = "NBII", "negative binomial type 2"
     use = "counts with variance in proportion to the mean"
-    base, parameters = NegativeBinomial(), (MEAN, DISPERSION)
+    base = NegativeBinomial()
 
     def convert(self, mu: Array, sigma: Array) -> tuple[Array, ...]:
         return mu, sigma / mu
@@ -142,7 +153,9 @@ class Logarithmic(Converted):
 
     name, title, use = "LG", "logarithmic", "counts from 1 with a long tail"
     support = Support(1, discrete=True)
-    parameters = (Parameter("mu", "logit", UNIT, "persistence of the tail", "only ones"),)
+    parameters = (
+        Parameter("mu", "logit", UNIT, "persistence of the tail", "only ones", "an endless tail"),
+    )
     base = ZeroTruncated(NegativeBinomial())
 
     def convert(self, mu: Array) -> tuple[Array, ...]:
@@ -165,12 +178,11 @@ class Logarithmic(Converted):
         return ()
 
 
-class PoissonInverseGaussian(CountWithMean, Summed):
+class PoissonInverseGaussian(Overdispersed, Summed):
     """A Poisson whose mean is inverse Gaussian: mean mu and variance mu + sigma mu**2."""
 
     name, title, use = "PIG", "Poisson-inverse Gaussian", "overdispersed counts with a long tail"
     limit_without_zeros = "the limit of infinite dispersion"
-    parameters = (MEAN, DISPERSION)
 
     def log_density(self, y: Array, mu: Array, sigma: Array) -> Array:
         root = sqrt(1 + 2 * sigma * mu)
@@ -195,15 +207,11 @@ class PoissonInverseGaussian(CountWithMean, Summed):
     def variance(self, mu: Array, sigma: Array) -> Array:
         return mu + sigma * mu**2
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
-        return (_excess_variance(y, mu, average),)
 
-
-class GeneralisedPoisson(CountWithMean, Summed):
+class GeneralisedPoisson(Overdispersed, Summed):
     """Consul's generalised Poisson with mean mu and variance mu (1 + sigma mu)**2."""
 
     name, title, use = "GPO", "generalised Poisson", "overdispersed counts with a very long tail"
-    parameters = (MEAN, DISPERSION)
 
     def log_density(self, y: Array, mu: Array, sigma: Array) -> Array:
         # This is a Poisson probability at the mean mu seen / expected, divided by 1 + sigma y.
@@ -246,3 +254,6 @@ class ZeroInflatedPoissonByMean(CountWithMean, Converted):
 
     def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
         return self.base.start(y, mu, average)
+
+    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+        return self.base.other_starts(y, mu, average)

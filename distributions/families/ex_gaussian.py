@@ -5,7 +5,7 @@ import scipy.special as sc
 
 from .. import tails
 from ..arrays import Array, log
-from ..base import Average, Family, Parameter
+from ..base import Average, Family, Parameter, Starts
 from ..special import log_tilted_tail
 from ..support import POSITIVE, REAL
 from .location_scale import robust_spread
@@ -43,3 +43,7 @@ class ExGaussian(Family):
     def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
         spread = robust_spread(y - mu, average)
         return 0.8 * spread, 0.6 * spread
+
+    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+        spread = robust_spread(y - mu, average)
+        return (spread, 0.1 * spread), (0.3 * spread, spread)

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, log
-from ..base import Average, Family, Parameter
+from ..base import Average, Family, Parameter, Starts
 from ..support import POSITIVE, REAL
 from .standard import Standard
 
 _NAMES = ("mu", "sigma", "nu", "tau", "xi")
+
+NO_SPREAD = "no spread"
 
 
 def in_order(*parameters: Parameter) -> tuple[Parameter, ...]:
@@ -38,7 +40,7 @@ class LocationScale(Family):
         self.has_cusp = shape.has_cusp
         self.parameters = in_order(
             Parameter("mu", "identity", REAL, location),
-            Parameter("sigma", "log", POSITIVE, scale),
+            Parameter("sigma", "log", POSITIVE, scale, NO_SPREAD, "an unbounded scale"),
             *shape.parameters,
         )
 
@@ -70,5 +72,13 @@ class LocationScale(Family):
         return None if standard is None else t * mu + standard
 
     def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
-        scale = robust_spread(y - mu, average) / self.shape.spread()
-        return max(scale, self.shape.least_scale(y - mu)), *self.shape.starts
+        return self._with_scale(self.shape.starts, y - mu, average)
+
+    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+        return [self._with_scale(shape, y - mu, average) for shape in self.shape.other_starts]
+
+    def _with_scale(
+        self, shape: tuple[float, ...], residuals: Array, average: Average
+    ) -> tuple[float, ...]:
+        scale = robust_spread(residuals, average) / self.shape.spread(*shape)
+        return max(scale, self.shape.least_scale(residuals)), *shape

@@ -1,11 +1,13 @@
 """Families for positive responses."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy.special as sc
 
 from .. import tails
 from ..arrays import Array, log, log1p, zeros_like
-from ..base import Average, Family, Parameter
+from ..base import Average, Family, Parameter, Starts
 from ..special import (
     LOG_SQRT_2PI,
     exp_remainder,
@@ -16,7 +18,7 @@ from ..special import (
 )
 from ..support import POSITIVE, REAL
 from .converted import Converted
-from .location_scale import LocationScale, in_order, robust_spread
+from .location_scale import NO_SPREAD, LocationScale, in_order, robust_spread
 from .skewed import Gumbel
 from .standard import Standard
 from .transformed import LogOf, variance_from_logs
@@ -29,7 +31,7 @@ class Gamma(Family):
 
     name, title, use = "GA", "gamma", "right-skewed, with spread in proportion to the mean"
     support = POSITIVE
-    parameters = (MEAN, Parameter("sigma", "log", POSITIVE, "coefficient of variation"))
+    parameters = (MEAN, Parameter("sigma", "log", POSITIVE, "coefficient of variation", NO_SPREAD))
 
     def log_density(self, y: Array, mu: Array, sigma: Array) -> Array:
         shape, ratio = 1 / (sigma * sigma), y / mu
@@ -66,7 +68,10 @@ class InverseGaussian(Family):
 
     name, title, use = "IG", "inverse Gaussian", "strongly right-skewed, such as waiting times"
     support = POSITIVE
-    parameters = (MEAN, Parameter("sigma", "log", POSITIVE, "dispersion"))
+    parameters = (
+        replace(MEAN, at_upper="an infinite mean"),
+        Parameter("sigma", "log", POSITIVE, "dispersion", NO_SPREAD),
+    )
 
     def log_density(self, y: Array, mu: Array, sigma: Array) -> Array:
         return -0.5 * ((y / mu - 1) / sigma) ** 2 / y - log(sigma) - 1.5 * log(y) - LOG_SQRT_2PI
@@ -116,8 +121,15 @@ class GeneralisedGamma(Family):
     support = POSITIVE
     parameters = (
         Parameter("mu", "log", POSITIVE, "scale"),
-        Parameter("sigma", "log", POSITIVE, "relative spread"),
-        Parameter("nu", "identity", REAL, "power (1 is gamma, 0 log-normal)"),
+        Parameter("sigma", "log", POSITIVE, "relative spread", NO_SPREAD),
+        Parameter(
+            "nu",
+            "identity",
+            REAL,
+            "power (1 is gamma, 0 log-normal)",
+            "a Pareto shape",
+            "a sharp upper end",
+        ),
     )
 
     def log_density(self, y: Array, mu: Array, sigma: Array, nu: Array) -> Array:
@@ -158,8 +170,18 @@ class GeneralisedGamma(Family):
         sigma = robust_spread(ratio, average)
         # To first order the skewness of log Y is -sigma nu. Clipping keeps outliers out of it.
         skewness = average(np.clip((ratio - average(ratio)) / sigma, -3, 3) ** 3)
-        reach = float(np.max(np.abs(ratio)))
-        return sigma, float(np.clip(-skewness / sigma, -4 / reach, 4 / reach))
+        return sigma, self._tamed(-skewness / sigma, ratio)
+
+    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+        sigma, _ = self.start(y, mu, average)
+        # The log-normal, gamma, inverse gamma and Weibull.
+        return [(sigma, self._tamed(nu, np.log(y / mu))) for nu in (0, 1, -1, 1 / sigma)]
+
+    @staticmethod
+    def _tamed(nu: float, log_ratio: Array) -> float:
+        """Limit a starting power, so that no outlier swamps the likelihood."""
+        most = 4 / float(np.max(np.abs(log_ratio)))
+        return float(np.clip(nu, -most, most))
 
 
 class InverseGamma(Converted):
@@ -169,7 +191,7 @@ class InverseGamma(Converted):
     base, support = GeneralisedGamma(), POSITIVE
     parameters = (
         Parameter("mu", "log", POSITIVE, "mode"),
-        Parameter("sigma", "log", POSITIVE, "relative spread"),
+        Parameter("sigma", "log", POSITIVE, "relative spread", NO_SPREAD),
     )
 
     def convert(self, mu: Array, sigma: Array) -> tuple[Array, ...]:
@@ -188,7 +210,7 @@ class PowerOf(Converted):
         self.base = LogOf(LocationScale(shape))
         self.parameters = in_order(
             Parameter("mu", "log", POSITIVE, "scale"),
-            Parameter("sigma", "log", POSITIVE, power),
+            Parameter("sigma", "log", POSITIVE, power, "an unbounded spread", "a sharp peak"),
             *shape.parameters,
         )
 
@@ -198,6 +220,10 @@ class PowerOf(Converted):
     def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
         scale, *shape = self.base.start(y, np.log(mu), average)
         return 1 / scale, *shape
+
+    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+        others = self.base.other_starts(y, np.log(mu), average)
+        return [(1 / scale, *shape) for scale, *shape in others]
 
 
 class WeibullByMean(PowerOf):

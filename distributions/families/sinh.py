@@ -7,12 +7,12 @@ import numpy as np
 import scipy.special as sc
 
 from ..arrays import Array, arcsinh, exp, expm1, log, log1p, sinh
-from ..base import Average, Parameter
+from ..base import Average, Parameter, Starts
 from ..special import LOG_SQRT_2PI
 from ..support import POSITIVE, REAL
 from .converted import Converted
 from .location_scale import LocationScale
-from .standard import Standard
+from .standard import HEAVIEST, Standard
 
 _STEP = 0.05
 
@@ -65,9 +65,9 @@ class JohnsonSU(ThroughArcsinh):
 
     parameters = (
         Parameter("", "identity", REAL, "skewness", "a log-normal shape", "a log-normal shape"),
-        Parameter("", "log", POSITIVE, "lightness of the tails", at_upper="normal tails"),
+        Parameter("", "log", POSITIVE, "lightness of the tails", HEAVIEST, "normal tails"),
     )
-    starts = (0.0, 2.0)
+    starts, other_starts = (0.0, 2.0), ((0.0, 20.0), (-1.5, 2.0), (1.5, 2.0), (0.0, 0.8))
 
     def to_normal(self, u: Array, skew: Array, lightness: Array) -> tuple[Array, Array]:
         return skew + lightness * u, log(lightness)
@@ -87,12 +87,17 @@ class SinhArcsinh(ThroughArcsinh):
     """sinh(lightness arcsinh Z - skew) is standard normal."""
 
     parameters = (
-        Parameter("", "identity", REAL, "skewness"),
+        Parameter("", "identity", REAL, "skewness", "no right tail", "no left tail"),
         Parameter(
-            "", "log", POSITIVE, "lightness of the tails (1 is normal)", "", "the lightest tails"
+            "",
+            "log",
+            POSITIVE,
+            "lightness of the tails (1 is normal)",
+            HEAVIEST,
+            "the lightest tails",
         ),
     )
-    starts = (0.0, 1.0)
+    starts, other_starts = (0.0, 1.0), ((0.0, 0.5), (-0.7, 1.0), (0.7, 1.0), (0.0, 2.5))
 
     def to_normal(self, u: Array, skew: Array, lightness: Array) -> tuple[Array, Array]:
         normal = sinh(lightness * u - skew)
@@ -106,10 +111,17 @@ class TwoTailedSinhArcsinh(ThroughArcsinh):
     """(exp(right arcsinh Z) - exp(-left arcsinh Z)) / 2 is standard normal."""
 
     parameters = tuple(
-        Parameter("", "log", POSITIVE, f"lightness of the {side} tail (1 is normal)")
+        Parameter(
+            "",
+            "log",
+            POSITIVE,
+            f"lightness of the {side} tail (1 is normal)",
+            f"an extremely heavy {side} tail",
+            f"no {side} tail",
+        )
         for side in ("left", "right")
     )
-    starts = (1.0, 1.0)
+    starts, other_starts = (1.0, 1.0), ((0.5, 0.5), (0.6, 1.6), (1.6, 0.6), (2.5, 2.5))
 
     def to_normal(self, u: Array, left: Array, right: Array) -> tuple[Array, Array]:
         rising, falling = exp(right * u), exp(-left * u)
@@ -142,3 +154,6 @@ class RescaledSinhArcsinh(Converted):
     def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
         sigma, nu, tau = self.base.start(y, mu, average)
         return sigma / tau, nu, tau
+
+    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+        return [(sigma / tau, nu, tau) for sigma, nu, tau in self.base.other_starts(y, mu, average)]

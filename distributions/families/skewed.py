@@ -9,7 +9,7 @@ import scipy.special as sc
 
 from .. import tails
 from ..arrays import Array, exp, log, sqrt, where
-from ..base import Average, Parameter
+from ..base import Average, Parameter, Starts
 from ..special import (
     LOG_SQRT_2PI,
     log_beta_kernel,
@@ -63,7 +63,7 @@ class LogitBeta(Standard):
             ("right", "a log-gamma limit, skewed left"),
         )
     )
-    starts = (1.0, 1.0)
+    starts, other_starts = (1.0, 1.0), ((0.2, 0.2), (1.0, 10.0), (10.0, 1.0), (30.0, 30.0))
 
     def log_density(self, z: Array, a: Array, b: Array) -> Array:
         return log_beta_kernel(a, b, *log_logistic_tails(z))
@@ -149,12 +149,18 @@ class SkewNormalFamily(LocationScale):
         spread = robust_spread(residuals, average)
         return 1.3 * spread, math.copysign(1.5, average((residuals / spread) ** 3))
 
+    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+        scale, slant = self.start(y, mu, average)
+        return (scale, -slant), (1.2 * scale, 4 * slant), (scale / 1.3, 0.0)
+
 
 class TwoPiece(Standard):
     """A symmetric shape, stretched by `skew` above 0 and shrunk by it below."""
 
     def __init__(self, half: Symmetric) -> None:
         self.half, self.has_cusp, self.starts = half, half.has_cusp, (1.0, *half.starts)
+        symmetric = ((1.0, *shape) for shape in half.other_starts)
+        self.other_starts = (*symmetric, (0.5, *half.starts), (2.0, *half.starts))
         limits = "no right half", "no left half"
         skew = Parameter("", "log", POSITIVE, "skewness (1 is symmetric)", *limits)
         self.parameters = (skew, *half.parameters)
@@ -189,11 +195,16 @@ class TwoPiece(Standard):
         return self.half.tail_index(*shape)
 
 
-class Mirrored(Standard):
-    """The shape of -Z."""
+class Reshaped(Standard):
+    """A shape made from `inner`, with the same parameters."""
 
     def __init__(self, inner: Standard) -> None:
-        self.inner, self.parameters, self.starts = inner, inner.parameters, inner.starts
+        self.inner, self.parameters = inner, inner.parameters
+        self.starts, self.other_starts = inner.starts, inner.other_starts
+
+
+class Mirrored(Reshaped):
+    """The shape of -Z."""
 
     def log_density(self, z: Array, *shape: Array) -> Array:
         return self.inner.log_density(-z, *shape)
@@ -220,11 +231,8 @@ class Mirrored(Standard):
         return self.inner.least_scale(-residuals)
 
 
-class Standardised(Standard):
+class Standardised(Reshaped):
     """A shape moved to mean 0 and variance 1. Its own mean and variance must be traceable."""
-
-    def __init__(self, inner: Standard) -> None:
-        self.inner, self.parameters, self.starts = inner, inner.parameters, inner.starts
 
     def _outwards(self, z: Array, *shape: Array) -> Array:
         return self.inner.mean(*shape) + z * sqrt(self.inner.variance(*shape))

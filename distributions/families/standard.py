@@ -9,7 +9,7 @@ import scipy.special as sc
 
 from .. import tails
 from ..arrays import Array, absolute, exp, log, log1p, where
-from ..base import Parameter
+from ..base import Parameter, Starts
 from ..special import (
     LOG_SQRT_2PI,
     Rounding,
@@ -24,6 +24,8 @@ from ..special import (
 )
 from ..support import POSITIVE
 
+HEAVIEST = "extremely heavy tails"
+
 
 class Standard(ABC):
     """A distribution on the real line with shape parameters only.
@@ -34,10 +36,13 @@ class Standard(ABC):
     ----------
     starts
         Starting values of the shape parameters.
+    other_starts
+        Further ones, near other peaks of the likelihood and near simpler shapes.
     """
 
     parameters: tuple[Parameter, ...] = ()
     starts: tuple[float, ...] = ()
+    other_starts: Starts = ()
     has_cusp: bool = False
 
     @abstractmethod
@@ -73,11 +78,12 @@ class Standard(ABC):
         """Return the least scale to start from, for a shape with a tail that outliers overflow."""
         return 0.0
 
-    def spread(self) -> float:
-        """Return the scale of a normal as wide as the shape is at its starting values."""
-        starts = [np.array([value]) for value in self.starts]
-        quartile = np.array([0.25])
-        return float((self.isf(quartile, *starts) - self.ppf(quartile, *starts))[0]) / 1.349
+    def spread(self, *shape: float) -> float:
+        """Return the scale of a normal with the same distance between its quartiles."""
+        quartile_and_shape = np.array([[0.25, *shape]]).T
+        with np.errstate(all="ignore"):
+            width = self.isf(*quartile_and_shape) - self.ppf(*quartile_and_shape)
+        return float(width[0]) / 1.349
 
 
 class Symmetric(Standard):
@@ -156,8 +162,8 @@ class Logistic(Symmetric):
 class StudentT(Symmetric):
     """Student's t."""
 
-    parameters = (Parameter("", "log", POSITIVE, "degrees of freedom", at_upper="normal tails"),)
-    starts = (10.0,)
+    parameters = (Parameter("", "log", POSITIVE, "degrees of freedom", HEAVIEST, "normal tails"),)
+    starts, other_starts = (10.0,), ((300.0,), (2.5,))
 
     def log_density(self, z: Array, df: Array) -> Array:
         return t_log_density(z, df)
@@ -183,9 +189,11 @@ class PowerExponential(Symmetric):
     """The density proportional to exp(-|z / c|**power), with c set for a variance of 1."""
 
     parameters = (
-        Parameter("", "log", POSITIVE, "tail power (2 is normal)", at_upper="a uniform shape"),
+        Parameter(
+            "", "log", POSITIVE, "tail power (2 is normal)", "a sharp spike", "a uniform shape"
+        ),
     )
-    starts = (2.0,)
+    starts, other_starts = (2.0,), ((1.1,), (6.0,))
     has_cusp = True
 
     @staticmethod
@@ -231,10 +239,14 @@ class GeneralisedT(Symmetric):
     """The density proportional to (1 + |z|**power / weight)**-(weight + 1 / power)."""
 
     parameters = (
-        Parameter("", "log", POSITIVE, "lightness of the tails", at_upper="exponential-type tails"),
-        Parameter("", "log", POSITIVE, "power at the peak (2 is a t)", at_upper="a flat top"),
+        Parameter(
+            "", "log", POSITIVE, "lightness of the tails", HEAVIEST, "exponential-type tails"
+        ),
+        Parameter(
+            "", "log", POSITIVE, "power at the peak (2 is a t)", "a sharp spike", "a flat top"
+        ),
     )
-    starts = (5.0, 2.0)
+    starts, other_starts = (5.0, 2.0), ((150.0, 2.0), (1.5, 2.0), (150.0, 1.2), (0.7, 6.0))
     has_cusp = True
 
     def log_density(

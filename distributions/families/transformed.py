@@ -8,7 +8,7 @@ import numpy as np
 import scipy.special as sc
 
 from ..arrays import Array, log, log1p
-from ..base import Average, Family
+from ..base import Average, Family, Starts
 from ..registry import family
 from ..support import POSITIVE, REAL, UNIT
 
@@ -65,6 +65,9 @@ class Transformed(Family):
 
     def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return self.base.start(self.forward(y)[0], mu, average, **known)
+
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
+        return self.base.other_starts(self.forward(y)[0], mu, average, **known)
 
 
 class LogOf(Transformed):

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import numerics, tabulation
 from ..arrays import Array
-from ..base import Average, Family
+from ..base import Average, Family, Starts
 from ..distribution import Distribution
 from ..registry import family
 from ..special import log1m_exp
@@ -30,6 +30,9 @@ class Derived(Family):
 
     def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return self.base.start(y, mu, average, **known)
+
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
+        return self.base.other_starts(y, mu, average, **known)
 
 
 class ZeroTruncated(Derived):

@@ -11,9 +11,11 @@ from ..base import Average, Family, Parameter
 from ..special import log_beta_kernel
 from ..support import UNIT
 from .converted import Converted
-from .location_scale import LocationScale
+from .location_scale import NO_SPREAD, LocationScale
 from .standard import Normal
 from .transformed import LogitOf
+
+_ENDS = "only values next to 0", "only values next to 1"
 
 
 class Beta(Family):
@@ -22,8 +24,15 @@ class Beta(Family):
     name, title, use = "BE", "beta", "proportions strictly between 0 and 1"
     support = UNIT
     parameters = (
-        Parameter("mu", "logit", UNIT, "mean"),
-        Parameter("sigma", "logit", UNIT, "spread, as a share of the largest possible"),
+        Parameter("mu", "logit", UNIT, "mean", *_ENDS),
+        Parameter(
+            "sigma",
+            "logit",
+            UNIT,
+            "spread, as a share of the largest possible",
+            NO_SPREAD,
+            "only values next to 0 and 1",
+        ),
     )
 
     @staticmethod
@@ -69,7 +78,7 @@ class LogitNormal(Converted):
     name, title, use = "LOGITNO", "logit-normal", "proportions; effects act on the median's odds"
     base, support = LogitOf(LocationScale(Normal())), UNIT
     parameters = (
-        Parameter("mu", "logit", UNIT, "median"),
+        Parameter("mu", "logit", UNIT, "median", *_ENDS),
         replace(base.parameters[1], meaning="standard deviation of logit y"),
     )
 

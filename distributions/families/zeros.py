@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import numerics
 from ..arrays import Array, exp, expm1, is_traced, log, log1p, where
-from ..base import Average, Family, Parameter
+from ..base import Average, Family, Parameter, Starts
 from ..registry import family
 from ..support import POSITIVE, UNIT
 from .location_scale import in_order
@@ -112,6 +112,11 @@ class WithMasses(Derived):
         filled, among = self._only_base(y, average)
         return self.base.start(filled, mu, among, **known)
 
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
+        filled, among = self._only_base(y, average)
+        masses = self.start(y, mu, average, **known)[len(self.base.parameters) - 1 :]
+        return [(*own, *masses) for own in self.base.other_starts(filled, mu, among, **known)]
+
 
 class ZeroInflated(WithMasses):
     """Zero with the probability that the last parameter gives, and otherwise a draw from `base`."""
@@ -148,6 +153,14 @@ class ZeroInflated(WithMasses):
     def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         extra = float(np.clip(average(y == 0) / 2, 0.05, 0.5))
         return *self._base_start(y, mu, average, known), extra
+
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
+        # Dispersion and inflation compete to explain the zeros, so each gets to try alone.
+        own = self.base.start(y, mu, average, **known)
+        rest = self.base.other_starts(y, mu, average, **known)
+        least, most = min([own, *rest]), max([own, *rest])
+        zeros = float(np.clip(average(y == 0), 0.02, 0.98))
+        return list(dict.fromkeys([(*own, 0.005), (*least, 0.95 * zeros), (*most, 0.005)]))
 
 
 class Hurdle(WithMasses):
