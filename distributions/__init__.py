@@ -3,6 +3,7 @@
 from . import catalogue as _catalogue  # noqa: F401  (registers the built-in families)
 from .base import Family, Parameter
 from .distribution import Distribution, MomentWarning
+from .families.own import own_family
 from .families.transformed import log_of, logit_of
 from .families.truncated import truncated
 from .families.zeros import hurdle, zero_inflated
@@ -26,6 +27,7 @@ __all__ = [
     "link",
     "log_of",
     "logit_of",
+    "own_family",
     "register",
     "registered",
     "truncated",

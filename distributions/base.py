@@ -112,6 +112,10 @@ class Family(ABC):
         """Return the first parameter as each row alone suggests it, inside its domain."""
         return y
 
+    def log_tail(self, upper: bool, y: Array, *theta: Any) -> Array | None:
+        """Return log `sf` or log `cdf` by a formula that JAX can trace, or else None."""
+        return None
+
     def log_zero(self, *theta: Any, **known: Any) -> Array:
         """Return log P(Y = 0) of a count, with all its digits even where it is close to 0."""
         return self.log_density(zeros_like(theta[0]), *theta, **known)
@@ -143,6 +147,10 @@ class Family(ABC):
 
     def log_mgf(self, t: float, *theta: Any) -> Array | None:
         """Return log E exp(t Y) for positive t, or None if the family has no formula for it."""
+        return None
+
+    def kink(self, *theta: Any, **known: Any) -> Array | None:
+        """Return the one point at which the density may not be smooth, or None."""
         return None
 
     def peaks(self, *theta: Any, **known: Any) -> Array | None:

@@ -175,11 +175,13 @@ class Distribution:
         y = np.floor(y) if self.family.support.discrete else y
         tail = self._tail(upper, y, *theta, **known)
 
-        def from_density(y: Array, *theta: Array, **known: Array) -> Array:
+        def far(y: Array, *theta: Array, **known: Array) -> Array:
+            if (exact := self.family.log_tail(upper, y, *theta)) is not None:
+                return exact
             return numerics.log_far_tail(self.family, y, theta, known, upper)
 
         lost = (tail < _UNDERFLOW) & self.family.allows(y, **known) & (y < self._ends(known)[1])
-        return _fill(np.log(tail), lost, from_density, (y, *theta), known)
+        return _fill(np.log(tail), lost, far, (y, *theta), known)
 
     def _quantile(self, upper: bool, p: Array, *theta: Array, **known: Array) -> Array:
         if (outside := (p < 0) | (p > 1)).any():

@@ -1,7 +1,8 @@
 """The log-density of each row with its derivatives in the predictors, from compiled code."""
 
+import contextlib
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,17 +39,23 @@ def derivatives(
         The log-density, the K scores, and the second derivatives in the order of `pairs`. The
         log-density is NaN where a parameter is outside its domain.
     """
-    import jax
-
-    kernel, count = _kernel(family), len(predictors)
+    count = len(predictors)
     columns = [y, *predictors, *((known or {})[name] for name in family.known)]
     widths = np.array(rounding or Rounding(), dtype=float)
-    starts = range(0, len(y), BLOCK_ROWS)
-    with jax.enable_x64(True):
-        pending = [kernel(_padded_block(columns, start), widths) for start in starts]
-    result = np.empty((1 + count + len(pairs(count)), len(y)))
+    return in_blocks(_kernel(family), columns, (1 + count + len(pairs(count)),), widths)
+
+
+def in_blocks(
+    compiled: Any, columns: Sequence[Array], lines: tuple[int, ...], *rest: Array
+) -> Array:
+    """Run compiled code on every block of the columns; each row's result has shape `lines`."""
+    rows = len(columns[0])
+    starts = range(0, rows, BLOCK_ROWS)
+    with own_flags():
+        pending = [compiled(_padded_block(columns, start), *rest) for start in starts]
+    result = np.empty((*lines, rows))
     for start, block in zip(starts, pending, strict=True):
-        result[:, start : start + BLOCK_ROWS] = np.asarray(block)[:, : len(y) - start]
+        result[..., start : start + BLOCK_ROWS] = np.asarray(block)[..., : rows - start]
     return result
 
 
@@ -65,21 +72,58 @@ def _kernel(family: Family) -> Any:
     key = cache.identity(family)
     with _loading:
         if key not in _loaded:
-            _loaded[key] = cache.load_or_compile(family, lambda: _compile(family))
+            _loaded[key] = cache.load_or_compile(
+                family, lambda: compile_for_cpu(_differentiated(family), *_shapes(family))
+            )
         return _loaded[key]
 
 
-def _compile(family: Family) -> Any:
+@contextlib.contextmanager
+def own_flags() -> Iterator[None]:
+    """Set JAX's flags as kernels need them, in this thread and for the duration only."""
+    import jax
+
+    with (
+        jax.enable_x64(True),
+        jax.numpy_rank_promotion("allow"),
+        jax.numpy_dtype_promotion("standard"),
+        jax.disable_jit(False),
+    ):
+        yield
+
+
+def compile_for_cpu(function: Callable[..., Array], *shapes: tuple[int, ...]) -> Any:
+    """Compile a function of double-precision arrays with these shapes."""
+    import jax
+
+    with own_flags():
+        lowered = jax.jit(function).lower(*_abstract(shapes))
+        try:
+            # The older code generator compiles these kernels in two thirds of the time, and
+            # vectorises some (beta, beta-binomial) that the newer one leaves three times slower.
+            return lowered.compile({"xla_cpu_use_fusion_emitters": False})
+        except jax.errors.JaxRuntimeError:
+            # A later XLA may not have that option.
+            return lowered.compile()
+
+
+def trace(family: Family) -> None:
+    """Differentiate a family without compiling it, to raise whatever JAX objects to."""
+    import jax
+
+    with own_flags():
+        jax.eval_shape(_differentiated(family), *_abstract(_shapes(family)))
+
+
+def _shapes(family: Family) -> list[tuple[int, ...]]:
+    return [(1 + len(family.parameters) + len(family.known), BLOCK_ROWS), (len(Rounding()),)]
+
+
+def _abstract(shapes: Sequence[tuple[int, ...]]) -> list[Any]:
     import jax
 
     on_cpu = jax.sharding.SingleDeviceSharding(jax.devices("cpu")[0])
-    lines = 1 + len(family.parameters) + len(family.known)
-    with jax.enable_x64(True), jax.numpy_rank_promotion("allow"), jax.disable_jit(False):
-        shapes = [
-            jax.ShapeDtypeStruct(s, float, sharding=on_cpu) for s in ((lines, BLOCK_ROWS), (2,))
-        ]
-        with jax.numpy_dtype_promotion("standard"):
-            return jax.jit(_differentiated(family)).lower(*shapes).compile()
+    return [jax.ShapeDtypeStruct(shape, float, sharding=on_cpu) for shape in shapes]
 
 
 def _differentiated(family: Family) -> Callable[[Array, Array], Array]:

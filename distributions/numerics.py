@@ -19,6 +19,12 @@ Condition = Callable[[Array, Array], Array]
 _LARGEST_COUNT = 2.0**53
 _MOST_VALUES_AT_ONCE = 1 << 18
 _LOG_STEP = 0.2
+_UNSEEN = 1e-17
+
+# The tanh-sinh rule on (0, 1), carried furthest at 0, where a quantile can be unbounded.
+_STEPS = np.arange(-21, 40) / 7
+_SHARES = sc.expit(-np.pi * np.sinh(_STEPS))
+_SHARE_WEIGHTS = np.pi / 7 * np.cosh(_STEPS) * _SHARES * sc.expit(np.pi * np.sinh(_STEPS))
 
 
 def on_rows(
@@ -144,23 +150,48 @@ def moment(family: "Family", order: int, theta: Sequence[Array], known: Known) -
     moment, the tails beyond probability 1e-17 are therefore left out, and the moment is infinite
     unless it has settled by then.
     """
-    steps = np.arange(0.5, 58) / 10
-    tail = sc.expit(-np.pi * np.sinh(steps))
-    weight = np.pi / 10 * np.cosh(steps) * tail * (1 - tail)
-    result = np.empty(len(theta[0]))
-    for rows in batches(np.arange(len(result)), len(tail)):
-        exists = on_rows(lambda *a, **k: family.moment_exists(order, *a, **k), rows, theta, known)
-        used = tail > (1e-17 if not exists.any() else 0)
-        grid = np.tile(tail[used], (len(rows), 1))
-        sides = np.stack([_on_grid(f, grid, rows, theta, known) for f in (family.ppf, family.isf)])
-        counted = (exists[:, None] & (np.abs(sides) < 1e150)) | (grid > 1e-17)
-        centre = np.sum(np.where(counted, sides * weight[used], 0), axis=(0, 2))
-        values = sides if order == 1 else (sides - centre[:, None]) ** 2
-        terms = np.where(counted, values * weight[used], 0)
-        total, far = terms.sum(axis=(0, 2)), np.abs(terms[..., grid[0] < 1e-12]).sum(axis=(0, 2))
+    distinct, which = np.unique(np.stack([*theta, *known.values()]), axis=1, return_inverse=True)
+    theta, known = distinct[: len(theta)], dict(zip(known, distinct[len(theta) :], strict=True))
+
+    def integrate(*theta: Array, **known: Array) -> Array:
+        exists = family.moment_exists(order, *theta, **known)
+        used = (_SHARES > _UNSEEN) | exists.any()
+        shares = _SHARES[used]
+        y, weights = _quantile_rule(family, used, theta, known)
+        counted = (exists[:, None] & (np.abs(y) < 1e150)) | (shares > _UNSEEN)
+        centre = np.sum(np.where(counted, y * weights, 0), axis=(0, 2))
+        terms = np.where(counted, (y if order == 1 else (y - centre[:, None]) ** 2) * weights, 0)
+        far = np.abs(terms[..., shares < 1e-12]).sum(axis=(0, 2))
         settled = far < 1e-6 * np.abs(terms).sum(axis=(0, 2))
-        result[rows] = np.where(exists | settled, total, np.inf)
-    return result
+        return np.where(exists | settled, terms.sum(axis=(0, 2)), np.inf)
+
+    parts = batches(np.arange(distinct.shape[1]), len(_SHARES))
+    return np.concatenate([on_rows(integrate, rows, theta, known) for rows in parts])[which.ravel()]
+
+
+def _quantile_rule(
+    family: "Family", used: Array, theta: Sequence[Array], known: Known
+) -> tuple[Array, Array]:
+    """Return quantiles and their weights by side of the kink, row and node."""
+    rows, support = np.arange(len(theta[0])), family.support
+    ends = np.array([support.lower, support.upper])
+    atoms = np.zeros((2, len(rows)))
+    for side in np.flatnonzero(np.isin(ends, support.atoms)):
+        atoms[side] = np.exp(family.log_density(np.full(len(rows), ends[side]), *theta, **known))
+    between, share = 1 - atoms.sum(axis=0), np.full(len(rows), 0.5)
+    kink = family.kink(*theta, **known)
+    if kink is not None and (inside := family.allows(kink, **known)).any():
+        below = on_rows(family.cdf, inside, (kink, *theta), known)
+        share[inside] = (below - atoms[0, inside]) / between[inside]
+    share = np.where(np.abs(share - 0.5) < 0.499, share, 0.5)
+    sides = (between * np.stack([share, 1 - share]))[:, :, None]
+    grids = zip((family.ppf, family.isf), atoms[:, :, None] + sides * _SHARES[used], strict=True)
+    y = np.stack([_on_grid(quantile, grid, rows, theta, known) for quantile, grid in grids])
+    weights = sides * _SHARE_WEIGHTS[used]
+    # The first node has no weight to speak of, so it can stand for the mass at that end.
+    y[:, :, 0] = np.where(atoms > 0, ends[:, None], y[:, :, 0])
+    weights[:, :, 0] += atoms
+    return y, weights
 
 
 def log_far_tail(

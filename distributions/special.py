@@ -90,9 +90,9 @@ def stirling_slope(x: Array, other: Array) -> Array:
 
 def stirling_error(x: Array) -> Array:
     """Return log Gamma(x) less Stirling's (x - 1/2) log x - x + log sqrt(2 pi)."""
-    scale = 1 / (x + _SHIFT)
     small = x < _SHIFT
     low = where(small, x, 1.0)
+    scale = 1 / (low + _SHIFT)
     shifted = -(low - 0.5) * log(low * scale) - _SHIFT - log(_shift_product(low, scale))
     return _stirling_series(where(small, scale, 1 / x)) + where(small, shifted, 0.0)
 
@@ -211,15 +211,16 @@ def abs_power(z: Array, power: Array, rounding: Rounding | None = None) -> Array
     """Return |z|**power, with its cusp rounded off as `rounding` asks."""
     if rounding is None:
         return absolute(z) ** power
-    square = z * z + rounding.value**2 + 1e-60
-    value = exp(power / 2 * log(square))
     if not is_traced(z, power):
-        return value
+        return (z * z + rounding.value**2) ** (power / 2)
     from jax.lax import stop_gradient
 
-    def curvature(square: Array, value: Array) -> Array:
-        return power * value / square * (1 + (power - 2) * z * z / square)
-
+    # A Taylor polynomial in z, so that the curvature can be chosen rather than corrected: a
+    # correction would cancel against a huge true curvature in a row that sits on the cusp.
+    at = stop_gradient(z)
+    square = at * at + rounding.value**2 + 1e-60
+    value = exp(power / 2 * log(square))
     wide = square + where(power < 2, rounding.curvature**2, 0.0)
-    change = curvature(wide, exp(power / 2 * log(wide))) - curvature(square, value)
-    return value + 0.5 * stop_gradient(change) * (z - stop_gradient(z)) ** 2
+    curvature = power * exp((power / 2 - 1) * log(wide)) * (1 + (power - 2) * at * at / wide)
+    step = z - at
+    return value + step * (power * at * value / square + 0.5 * stop_gradient(curvature) * step)

@@ -67,6 +67,8 @@ class BoxCox(Family):
         self, upper: bool, y: Array, mu: Array, sigma: Array, nu: Array, *shape: Array
     ) -> Array:
         ratio, bound = np.log(y / mu), self._bound(sigma, nu)
+        # Heavy tails reach values at which the quotient itself is out of range.
+        ratio = np.where(np.abs(ratio) < 700, ratio, np.log(y) - np.log(mu))
         z = ratio * exprel(nu * ratio) / sigma
         cut = nu < 0 if upper else nu > 0
         lost = self.shape.upper_tail(bound, *shape)
@@ -109,6 +111,9 @@ class BoxCox(Family):
 
     def isf(self, p: Array, *theta: Array) -> Array:
         return self._quantile(True, p, *theta)
+
+    def kink(self, mu: Array, *others: Array) -> Array:
+        return mu
 
     def moment_exists(self, order: int, mu: Array, sigma: Array, nu: Array, *shape: Array) -> Array:
         # For nu < 0 the truncation point maps to infinity, leaving a tail like y**nu.

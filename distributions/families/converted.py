@@ -27,6 +27,9 @@ class Converted(Family):
     def sf(self, y: Array, *theta: Array) -> Array:
         return self.base.sf(y, *self.convert(*theta))
 
+    def log_tail(self, upper: bool, y: Array, *theta: Array) -> Array | None:
+        return self.base.log_tail(upper, y, *self.convert(*theta))
+
     def ppf(self, p: Array, *theta: Array) -> Array:
         return self.base.ppf(p, *self.convert(*theta))
 

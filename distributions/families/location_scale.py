@@ -55,6 +55,11 @@ class LocationScale(Family):
     def sf(self, y: Array, mu: Array, sigma: Array, *shape: Array) -> Array:
         return self.shape.sf((y - mu) / sigma, *shape)
 
+    def log_tail(
+        self, upper: bool, y: Array, mu: Array, sigma: Array, *shape: Array
+    ) -> Array | None:
+        return self.shape.log_tail(upper, (y - mu) / sigma, *shape)
+
     def ppf(self, p: Array, mu: Array, sigma: Array, *shape: Array) -> Array:
         return mu + sigma * self.shape.ppf(p, *shape)
 
@@ -66,6 +71,9 @@ class LocationScale(Family):
 
     def variance(self, mu: Array, sigma: Array, *shape: Array) -> Array:
         return sigma**2 * self.shape.variance(*shape)
+
+    def kink(self, mu: Array, sigma: Array, *shape: Array) -> Array:
+        return mu + sigma * self.shape.kink(*shape)
 
     def log_mgf(self, t: float, mu: Array, sigma: Array, *shape: Array) -> Array | None:
         standard = self.shape.log_mgf(t * sigma, *shape)

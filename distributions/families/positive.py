@@ -110,6 +110,9 @@ class Exponential(Converted):
     def log_density(self, y: Array, mu: Array) -> Array:
         return -y / mu - log(mu)
 
+    def log_tail(self, upper: bool, y: Array, mu: Array) -> Array:
+        return Gumbel().log_tail(upper, log(y / mu))
+
     def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
         return ()
 
@@ -257,6 +260,9 @@ class Lomax(Family):
 
     def sf(self, y: Array, mu: Array, sigma: Array) -> Array:
         return np.exp(-np.log1p(y / mu) / sigma)
+
+    def log_tail(self, upper: bool, y: Array, mu: Array, sigma: Array) -> Array:
+        return Gumbel().log_tail(upper, log(log1p(y / mu) / sigma))
 
     def ppf(self, p: Array, mu: Array, sigma: Array) -> Array:
         return mu * np.expm1(-sigma * np.log1p(-p))

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import scipy.special as sc
 
-from ..arrays import Array, arcsinh, exp, expm1, log, log1p, sinh
+from ..arrays import Array, arcsinh, clip, exp, expm1, log, log1p, sinh
 from ..base import Average, Parameter, Starts
 from ..special import LOG_SQRT_2PI
 from ..support import POSITIVE, REAL
 from .converted import Converted
 from .location_scale import LocationScale
-from .standard import HEAVIEST, Standard
+from .standard import HEAVIEST, Normal, Standard
 
 _STEP = 0.05
+# Beyond this exponent the square of the normal value would overflow.
+_REACH = 350
 
 
 class ThroughArcsinh(Standard):
@@ -37,6 +39,9 @@ class ThroughArcsinh(Standard):
 
     def sf(self, z: Array, *shape: Array) -> Array:
         return sc.ndtr(-self.to_normal(np.arcsinh(z), *shape)[0])
+
+    def log_tail(self, upper: bool, z: Array, *shape: Array) -> Array:
+        return Normal().log_tail(upper, self.to_normal(arcsinh(z), *shape)[0])
 
     def ppf(self, p: Array, *shape: Array) -> Array:
         return np.sinh(self.from_normal(sc.ndtri(p), *shape))
@@ -100,7 +105,7 @@ class SinhArcsinh(ThroughArcsinh):
     starts, other_starts = (0.0, 1.0), ((0.0, 0.5), (-0.7, 1.0), (0.7, 1.0), (0.0, 2.5))
 
     def to_normal(self, u: Array, skew: Array, lightness: Array) -> tuple[Array, Array]:
-        normal = sinh(lightness * u - skew)
+        normal = sinh(clip(lightness * u - skew, -_REACH, _REACH))
         return normal, log(lightness) + 0.5 * log1p(normal * normal)
 
     def from_normal(self, normal: Array, skew: Array, lightness: Array) -> Array:
@@ -124,7 +129,7 @@ class TwoTailedSinhArcsinh(ThroughArcsinh):
     starts, other_starts = (1.0, 1.0), ((0.5, 0.5), (0.6, 1.6), (1.6, 0.6), (2.5, 2.5))
 
     def to_normal(self, u: Array, left: Array, right: Array) -> tuple[Array, Array]:
-        rising, falling = exp(right * u), exp(-left * u)
+        rising, falling = (exp(clip(x, -_REACH, _REACH)) for x in (right * u, -left * u))
         return (rising - falling) / 2, log((right * rising + left * falling) / 2)
 
     def from_normal(self, normal: Array, left: Array, right: Array) -> Array:

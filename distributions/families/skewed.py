@@ -12,6 +12,7 @@ from ..arrays import Array, exp, log, sqrt, where
 from ..base import Average, Parameter, Starts
 from ..special import (
     LOG_SQRT_2PI,
+    exprel,
     log_beta_kernel,
     log_gamma_ratio,
     log_logistic_tails,
@@ -33,6 +34,13 @@ class Gumbel(Standard):
 
     def sf(self, z: Array) -> Array:
         return np.exp(-np.exp(z))
+
+    def log_tail(self, upper: bool, z: Array) -> Array:
+        if upper:
+            return -exp(z)
+        # The cdf is 1 to the last digit well before this.
+        z = where(z > 5, 5.0, z)
+        return z + log(exprel(-exp(z)))
 
     def ppf(self, p: Array) -> Array:
         return np.log(-np.log1p(-p))
@@ -215,6 +223,9 @@ class Mirrored(Reshaped):
     def sf(self, z: Array, *shape: Array) -> Array:
         return self.inner.cdf(-z, *shape)
 
+    def log_tail(self, upper: bool, z: Array, *shape: Array) -> Array | None:
+        return self.inner.log_tail(not upper, -z, *shape)
+
     def ppf(self, p: Array, *shape: Array) -> Array:
         return -self.inner.isf(p, *shape)
 
@@ -241,14 +252,19 @@ class Standardised(Reshaped):
         return (x - self.inner.mean(*shape)) / sqrt(self.inner.variance(*shape))
 
     def log_density(self, z: Array, *shape: Array) -> Array:
-        log_slope = 0.5 * log(self.inner.variance(*shape))
-        return self.inner.log_density(self._outwards(z, *shape), *shape) + log_slope
+        variance = self.inner.variance(*shape)
+        inner = self.inner.log_density(self._outwards(z, *shape), *shape)
+        # A variance that overflows leaves a spike at 0, and no density elsewhere.
+        return where(variance < math.inf, inner + 0.5 * log(variance), -math.inf)
 
     def cdf(self, z: Array, *shape: Array) -> Array:
         return self.inner.cdf(self._outwards(z, *shape), *shape)
 
     def sf(self, z: Array, *shape: Array) -> Array:
         return self.inner.sf(self._outwards(z, *shape), *shape)
+
+    def log_tail(self, upper: bool, z: Array, *shape: Array) -> Array | None:
+        return self.inner.log_tail(upper, self._outwards(z, *shape), *shape)
 
     def ppf(self, p: Array, *shape: Array) -> Array:
         return self._inwards(self.inner.ppf(p, *shape), *shape)
@@ -261,6 +277,9 @@ class Standardised(Reshaped):
 
     def variance(self, *shape: Array) -> Array:
         return 1.0
+
+    def kink(self, *shape: Array) -> Array:
+        return self._inwards(self.inner.kink(*shape), *shape)
 
 
 class FiniteVarianceT(StudentT):

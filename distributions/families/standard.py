@@ -18,6 +18,7 @@ from ..special import (
     log_gamma,
     log_gamma_ratio,
     log_logistic_tails,
+    log_tilted_tail,
     normal_cdf,
     t_log_density,
     t_upper_tail,
@@ -66,6 +67,10 @@ class Standard(ABC):
     @abstractmethod
     def variance(self, *shape: Any) -> Array: ...
 
+    def log_tail(self, upper: bool, z: Array, *shape: Any) -> Array | None:
+        """Return log `sf` or log `cdf` by a formula that JAX can trace, or else None."""
+        return None
+
     def tail_index(self, *shape: Any) -> Array:
         """Return the order from which moments are infinite."""
         return math.inf
@@ -73,6 +78,10 @@ class Standard(ABC):
     def log_mgf(self, t: Array, *shape: Any) -> Array | None:
         """Return log E exp(t Z) for positive t, or None if the shape has no formula for it."""
         return None
+
+    def kink(self, *shape: Any) -> Array:
+        """Return the one point at which the density may not be smooth."""
+        return 0.0
 
     def least_scale(self, residuals: Array) -> float:
         """Return the least scale to start from, for a shape with a tail that outliers overflow."""
@@ -127,6 +136,9 @@ class Normal(Symmetric):
     def upper_tail(self, z: Array) -> Array:
         return normal_cdf(-z)
 
+    def log_tail(self, upper: bool, z: Array) -> Array:
+        return log_tilted_tail(z if upper else -z, 0.0)
+
     def upper_quantile(self, p: Array) -> Array:
         return -sc.ndtri(p)
 
@@ -148,6 +160,9 @@ class Logistic(Symmetric):
 
     def upper_tail(self, z: Array) -> Array:
         return sc.expit(-z)
+
+    def log_tail(self, upper: bool, z: Array) -> Array:
+        return log_logistic_tails(z)[upper]
 
     def upper_quantile(self, p: Array) -> Array:
         return -sc.logit(p)

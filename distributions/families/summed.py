@@ -33,10 +33,9 @@ class Summed(Family):
     ) -> Array:
         settled = y < _FEW
         tail = self._run(np.zeros(len(y)), np.where(settled, y + 1, 0), theta, known)
-        if upper:
-            tail = 1 - tail
-            # Subtracting from 1 has left too few digits of a small tail.
-            settled &= tail > 1e-3
+        # Close to 1, a sum has too few digits of what is left.
+        settled &= tail < 1 - 1e-3
+        tail = 1 - tail if upper else tail
         if not settled.all():
             tail[~settled] = numerics.on_rows(
                 lambda y, *theta, **known: tabulation.tail(self, y, theta, known, upper),

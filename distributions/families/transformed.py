@@ -54,11 +54,18 @@ class Transformed(Family):
     def sf(self, y: Array, *theta: Array, **known: Array) -> Array:
         return self.base.sf(self.forward(y)[0], *theta, **known)
 
+    def log_tail(self, upper: bool, y: Array, *theta: Array) -> Array | None:
+        return self.base.log_tail(upper, self.forward(y)[0], *theta)
+
     def ppf(self, p: Array, *theta: Array, **known: Array) -> Array:
         return self.backward(self.base.ppf(p, *theta, **known))
 
     def isf(self, p: Array, *theta: Array, **known: Array) -> Array:
         return self.backward(self.base.isf(p, *theta, **known))
+
+    def kink(self, *theta: Array, **known: Array) -> Array | None:
+        x = self.base.kink(*theta, **known)
+        return None if x is None else self.backward(x)
 
     def first_guess(self, y: Array, average: Average, **known: Array) -> Array:
         return self.base.first_guess(self.forward(y)[0], average, **known)

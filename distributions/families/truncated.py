@@ -1,13 +1,14 @@
 """Families confined to part of another family's support."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .. import numerics, tabulation
-from ..arrays import Array
+from ..arrays import Array, where
 from ..base import Average, Family, Starts
 from ..distribution import Distribution
 from ..registry import family
@@ -81,12 +82,28 @@ class ZeroTruncated(Derived):
         return np.maximum(spread - zero * self.mean(*theta, **known) ** 2, 0)
 
 
+def _has_log_tail(base: Family) -> bool:
+    with np.errstate(all="ignore"):
+        return base.log_tail(True, *np.ones((1 + len(base.parameters), 1))) is not None
+
+
+def _log_between(
+    log_cdf: Callable[[Array], Array], log_sf: Callable[[Array], Array], low: Array, high: Array
+) -> Array:
+    """Return log P(low < Y <= high), from whichever tail holds its digits."""
+    below, above = log_cdf(high), log_sf(low)
+    outer = where(below < above, below, above)
+    inner = where(below < above, log_cdf(low), log_sf(high))
+    with np.errstate(all="ignore"):
+        return where(inner >= outer, -math.inf, outer + log1m_exp(inner - outer))
+
+
 class Truncated(Derived):
     """The values of `base`, given that they fall in `support`."""
 
     def __init__(self, base: Family, support: Support) -> None:
         super().__init__(base)
-        self.support, self.traceable = support, False
+        self.support, self.traceable = support, _has_log_tail(base)
         self.name, self.title = f"{base.name}tr", f"{base.title} truncated to {support}"
         self.parameters = tuple(
             replace(p, meaning=f"{p.meaning or p.name} before truncation") for p in base.parameters
@@ -104,35 +121,44 @@ class Truncated(Derived):
         closed = self.support.discrete or lower in self.support.atoms
         return math.nextafter(lower, -math.inf) if closed else lower, self.support.upper
 
-    @staticmethod
-    def _log_between(whole: Distribution, low: Array, high: Array) -> Array:
-        """Return log P(low < Y <= high), from whichever tail holds its digits."""
-        below, above = whole.logcdf(high), whole.logsf(low)
-        outer = np.minimum(below, above)
-        inner = np.where(below < above, whole.logcdf(low), whole.logsf(high))
-        with np.errstate(all="ignore"):
-            return np.where(
-                outer == -np.inf, outer, outer + log1m_exp(np.minimum(inner - outer, 0))
+    def _log_kept(self, theta: tuple[Array, ...], known: numerics.Known) -> Array:
+        """Return the log of the base's probability of the support."""
+        low, high = self._ends
+        if self.traceable:
+            log_cdf, log_sf = (
+                lambda y, upper=upper: self.base.log_tail(upper, y, *theta)
+                for upper in (False, True)
             )
+        else:
+            whole = self._whole(theta, known)
+            log_cdf, log_sf = whole.logcdf, whole.logsf
+        if self.support.lower == self.base.support.lower:
+            return log_cdf(high)
+        if self.support.upper == self.base.support.upper:
+            return log_sf(low)
+        return _log_between(log_cdf, log_sf, low, high)
 
     def log_density(self, y: Array, *theta: Array, **options: Any) -> Array:
-        log_kept = self._log_between(self._whole(theta, options), *self._ends)
-        return self.base.log_density(y, *theta, **options) - log_kept
+        return self.base.log_density(y, *theta, **options) - self._log_kept(theta, options)
 
-    def _share(self, whole: Distribution, low: Array, high: Array) -> Array:
-        return np.exp(self._log_between(whole, low, high) - self._log_between(whole, *self._ends))
+    def _share(
+        self, low: Array, high: Array, theta: tuple[Array, ...], known: numerics.Known
+    ) -> Array:
+        whole = self._whole(theta, known)
+        log_part = _log_between(whole.logcdf, whole.logsf, low, high)
+        return np.exp(log_part - self._log_kept(theta, known))
 
     def cdf(self, y: Array, *theta: Array, **known: Array) -> Array:
-        return self._share(self._whole(theta, known), self._ends[0], y)
+        return self._share(self._ends[0], y, theta, known)
 
     def sf(self, y: Array, *theta: Array, **known: Array) -> Array:
-        return self._share(self._whole(theta, known), y, self._ends[1])
+        return self._share(y, self._ends[1], theta, known)
 
     def _quantile(
         self, upper: bool, p: Array, theta: tuple[Array, ...], known: numerics.Known
     ) -> Array:
         whole, (low, high) = self._whole(theta, known), self._ends
-        kept = np.exp(self._log_between(whole, low, high))
+        kept = np.exp(self._log_kept(theta, known))
         below = np.minimum(whole.cdf(low) + kept * (1 - p if upper else p), 1)
         above = np.minimum(whole.sf(high) + kept * (p if upper else 1 - p), 1)
         y = np.where(below < above, whole.ppf(below), whole.isf(above))
@@ -157,6 +183,9 @@ class Truncated(Derived):
         method = tabulation.moment if self.support.discrete else numerics.moment
         return method(self, order, theta, known)
 
+    def kink(self, *theta: Array, **known: Array) -> Array | None:
+        return self.base.kink(*theta, **known)
+
     def moment_exists(self, order: int, *theta: Array, **known: Array) -> Array:
         bounded = math.isfinite(self.support.upper - self.support.lower)
         moment = self.base.mean if order == 1 else self.base.variance
@@ -171,7 +200,8 @@ def truncated(base: str | Family, lower: float | None = None, upper: float | Non
     base
         The family before truncation. Its parameters keep their meaning.
     lower, upper
-        The bounds, or None to leave that side as it is. Counts include their bounds.
+        The bounds, or None to leave that side as it is. Counts include their bounds, and
+        measurements lie strictly between them.
     """
     base = family(base)
     whole = base.support
