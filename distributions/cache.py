@@ -114,9 +114,10 @@ def _read(path: Path) -> Any:
     digest, payload = content[:_DIGEST_SIZE], content[_DIGEST_SIZE:]
     if hashlib.sha256(payload).digest() != digest:
         raise ValueError(f"{path} is damaged.")
+    code, inputs, outputs = pickle.loads(payload)
     with jax.enable_x64(True):
         return deserialize_and_load(
-            *pickle.loads(payload), backend="cpu", execution_devices=jax.devices("cpu")[:1]
+            code, inputs, outputs, backend="cpu", execution_devices=jax.devices("cpu")[:1]
         )
 
 

@@ -34,6 +34,13 @@ def on_rows(
     return method(*(column[rows] for column in columns), **{k: v[rows] for k, v in known.items()})
 
 
+def distinct(theta: Sequence[Array], known: Known) -> tuple[list[Array], Known, Array]:
+    """Return each different set of values once, and which of those each row has."""
+    lines, which = np.unique(np.stack([*theta, *known.values()]), axis=1, return_inverse=True)
+    own = dict(zip(known, lines[len(theta) :], strict=True))
+    return list(lines[: len(theta)]), own, which.ravel()
+
+
 def _on_grid(
     method: Callable[..., Array], grid: Array, rows: Array, theta: Sequence[Array], known: Known
 ) -> Array:
@@ -150,8 +157,7 @@ def moment(family: "Family", order: int, theta: Sequence[Array], known: Known) -
     moment, the tails beyond probability 1e-17 are therefore left out, and the moment is infinite
     unless it has settled by then.
     """
-    distinct, which = np.unique(np.stack([*theta, *known.values()]), axis=1, return_inverse=True)
-    theta, known = distinct[: len(theta)], dict(zip(known, distinct[len(theta) :], strict=True))
+    theta, known, which = distinct(theta, known)
 
     def integrate(*theta: Array, **known: Array) -> Array:
         exists = family.moment_exists(order, *theta, **known)
@@ -165,8 +171,8 @@ def moment(family: "Family", order: int, theta: Sequence[Array], known: Known) -
         settled = far < 1e-6 * np.abs(terms).sum(axis=(0, 2))
         return np.where(exists | settled, terms.sum(axis=(0, 2)), np.inf)
 
-    parts = batches(np.arange(distinct.shape[1]), len(_SHARES))
-    return np.concatenate([on_rows(integrate, rows, theta, known) for rows in parts])[which.ravel()]
+    parts = batches(np.arange(len(theta[0])), len(_SHARES))
+    return np.concatenate([on_rows(integrate, rows, theta, known) for rows in parts])[which]
 
 
 def _quantile_rule(

@@ -112,7 +112,7 @@ class Table:
 
     def _count_edges(self) -> Array:
         first = max(self.support.lower, -(2.0**53))
-        last = numerics.last_count(self.support, self.known) + np.zeros(len(self.rows))
+        last: Array = numerics.last_count(self.support, self.known) + np.zeros(len(self.rows))
         peaks = self.family.peaks(*self.theta, **self.known)
         marks = np.c_[np.full(len(last), first), last, self._peaks() if peaks is None else peaks]
         edges = (np.round(marks)[:, :, None] + _COUNT_EDGES).reshape(len(last), -1)
@@ -195,12 +195,12 @@ def _by_table(
     ask: Callable[[Table, Array, Array], Array],
 ) -> Array:
     """Tabulate each distinct distribution once, and ask for its rows' answers."""
-    distinct, which = np.unique(np.stack([*theta, *known.values()]), axis=1, return_inverse=True)
-    which, result = which.ravel(), np.empty(len(theta[0]))
-    for start in range(0, distinct.shape[1], _DISTRIBUTIONS_AT_ONCE):
-        lines = list(distinct[:, start : start + _DISTRIBUTIONS_AT_ONCE])
-        table = Table(
-            family, lines[: len(theta)], dict(zip(known, lines[len(theta) :], strict=True))
+    theta, known, which = numerics.distinct(theta, known)
+    result = np.empty(len(which))
+    for start in range(0, len(theta[0]), _DISTRIBUTIONS_AT_ONCE):
+        some = slice(start, start + _DISTRIBUTIONS_AT_ONCE)
+        table = numerics.on_rows(
+            lambda *own, **given: Table(family, own, given), some, theta, known
         )
         rows = np.flatnonzero((which >= start) & (which < start + _DISTRIBUTIONS_AT_ONCE))
         result[rows] = ask(table, rows, which[rows] - start)

@@ -30,14 +30,15 @@ class Successes(Family):
 
     support, known = COUNTS, ("trials",)
 
-    def allows(self, y: Array, trials: Array = np.inf) -> Array:
+    def allows(self, y: Array, **known: Array) -> Array:
+        trials = known.get("trials", np.inf)
         return COUNTS.contains(y) & (y <= trials) & (TRIALS.contains(trials) | np.isinf(trials))
 
     def mean(self, mu: Array, *others: Array, trials: Array) -> Array:
         return trials * mu
 
-    def first_guess(self, y: Array, average: Average, trials: Array) -> Array:
-        return (y + 0.5) / (trials + 1)
+    def first_guess(self, y: Array, average: Average, **known: Array) -> Array:
+        return (y + 0.5) / (known["trials"] + 1)
 
 
 class Binomial(Successes):
@@ -64,7 +65,7 @@ class Binomial(Successes):
     def variance(self, mu: Array, trials: Array) -> Array:
         return trials * mu * (1 - mu)
 
-    def start(self, y: Array, mu: Array, average: Average, trials: Array) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return ()
 
 
@@ -104,11 +105,12 @@ class BetaBinomial(Successes, Summed):
     def variance(self, mu: Array, sigma: Array, trials: Array) -> Array:
         return trials * mu * (1 - mu) * (1 + sigma * trials) / (1 + sigma)
 
-    def start(self, y: Array, mu: Array, average: Average, trials: Array) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
+        trials = known["trials"]
         binomial = trials * mu * (1 - mu)
         excess = average((y - trials * mu) ** 2 - binomial) / average(binomial * trials)
         return (float(np.clip(excess, 0.1 / average(trials), 2)),)
 
-    def other_starts(self, y: Array, mu: Array, average: Average, trials: Array) -> Starts:
-        (sigma,) = self.start(y, mu, average, trials)
-        return (0.01 / average(trials),), (10 * sigma,)
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
+        (sigma,) = self.start(y, mu, average, **known)
+        return (0.01 / average(known["trials"]),), (10 * sigma,)

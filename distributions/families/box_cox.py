@@ -119,7 +119,7 @@ class BoxCox(Family):
         # For nu < 0 the truncation point maps to infinity, leaving a tail like y**nu.
         return order < np.where(nu > 0, nu * self.shape.tail_index(*shape), -nu)
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         ratio = np.log(y / mu)
         ratio = ratio - average(ratio)
         sigma = robust_spread(ratio, average)
@@ -127,7 +127,7 @@ class BoxCox(Family):
         skewness = average(np.clip(ratio / sigma, -3, 3) ** 3)
         return sigma, float(np.clip(-skewness / (3 * sigma), -2, 2)), *self.shape.starts
 
-    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
         sigma, nu, *shape = self.start(y, mu, average)
         other_shapes = [(sigma, nu, *other) for other in self.shape.other_starts]
         return [*other_shapes, (sigma, 0.0, *shape), (sigma, 1.0, *shape)]

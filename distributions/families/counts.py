@@ -33,7 +33,7 @@ class CountWithMean(Family):
     def mean(self, mu: Array, *others: Array) -> Array:
         return mu
 
-    def first_guess(self, y: Array, average: Average) -> Array:
+    def first_guess(self, y: Array, average: Average, **known: Array) -> Array:
         return (y + average(y)) / 2
 
 
@@ -42,10 +42,10 @@ class Overdispersed(CountWithMean):
 
     parameters = (MEAN, DISPERSION)
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return (_excess_variance(y, mu, average),)
 
-    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
         (sigma,) = self.start(y, mu, average)
         return (0.01 * min(sigma, 1 / average(mu)),), (10 * sigma,)
 
@@ -79,7 +79,7 @@ class Poisson(CountWithMean):
     def variance(self, mu: Array) -> Array:
         return mu
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return ()
 
 
@@ -128,7 +128,7 @@ class LinearNegativeBinomial(Overdispersed, Converted):
     def log_zero(self, mu: Array, sigma: Array) -> Array:
         return -mu * log1p(sigma) / sigma
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return (_excess_variance(y, mu, average) * average(mu),)
 
 
@@ -144,7 +144,7 @@ class Geometric(CountWithMean, Converted):
     def log_density(self, y: Array, mu: Array) -> Array:
         return -y * log1p(1 / mu) - log1p(mu)
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return ()
 
 
@@ -169,12 +169,12 @@ class Logarithmic(Converted):
     def sample(self, rng: np.random.Generator, mu: Array) -> Array:
         return rng.logseries(mu)
 
-    def first_guess(self, y: Array, average: Average) -> Array:
+    def first_guess(self, y: Array, average: Average, **known: Array) -> Array:
         mean = (y + average(y)) / 2
         odds = (mean - 0.95) * (2 + np.log(mean))
         return odds / (1 + odds)
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return ()
 
 
@@ -236,7 +236,7 @@ class GeneralisedPoisson(Overdispersed, Summed):
     def variance(self, mu: Array, sigma: Array) -> Array:
         return mu * (1 + sigma * mu) ** 2
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         mean = average(mu)
         return ((np.sqrt(1 + _excess_variance(y, mu, average) * mean) - 1) / mean,)
 
@@ -252,8 +252,8 @@ class ZeroInflatedPoissonByMean(CountWithMean, Converted):
     def convert(self, mu: Array, sigma: Array) -> tuple[Array, ...]:
         return mu / (1 - sigma), sigma
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return self.base.start(y, mu, average)
 
-    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
         return self.base.other_starts(y, mu, average)

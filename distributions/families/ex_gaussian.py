@@ -40,10 +40,10 @@ class ExGaussian(Family):
     def variance(self, mu: Array, sigma: Array, nu: Array) -> Array:
         return sigma**2 + nu**2
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         spread = robust_spread(y - mu, average)
         return 0.8 * spread, 0.6 * spread
 
-    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
         spread = robust_spread(y - mu, average)
         return (spread, 0.1 * spread), (0.3 * spread, spread)

@@ -79,10 +79,10 @@ class LocationScale(Family):
         standard = self.shape.log_mgf(t * sigma, *shape)
         return None if standard is None else t * mu + standard
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return self._with_scale(self.shape.starts, y - mu, average)
 
-    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
         return [self._with_scale(shape, y - mu, average) for shape in self.shape.other_starts]
 
     def _with_scale(

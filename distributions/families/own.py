@@ -112,12 +112,12 @@ class OwnFamily(Family):
             )
         return [float(given[name]) for name in self._names]
 
-    def first_guess(self, y: Array, average: Average) -> Array:
+    def first_guess(self, y: Array, average: Average, **known: Array) -> Array:
         constants = self._constants(y, average)
         self._require_consistent(constants)
         return guessing.working_response(self, y, average, constants)
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return tuple(self._constants(y, average, mu)[1:]) if len(self.parameters) > 1 else ()
 
     def _require_consistent(self, constants: Sequence[float]) -> None:

@@ -59,7 +59,7 @@ class Gamma(Family):
     def variance(self, mu: Array, sigma: Array) -> Array:
         return (mu * sigma) ** 2
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return (robust_spread(np.log(y / mu), average),)
 
 
@@ -94,7 +94,7 @@ class InverseGaussian(Family):
     def variance(self, mu: Array, sigma: Array) -> Array:
         return sigma**2 * mu**3
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return (average((y / mu - 1) ** 2 / y) ** 0.5,)
 
 
@@ -113,7 +113,7 @@ class Exponential(Converted):
     def log_tail(self, upper: bool, y: Array, mu: Array) -> Array:
         return Gumbel().log_tail(upper, log(y / mu))
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return ()
 
 
@@ -168,14 +168,14 @@ class GeneralisedGamma(Family):
     def variance(self, mu: Array, sigma: Array, nu: Array) -> Array:
         return mu**2 * variance_from_logs(*(self._log_moment(k, sigma, nu) for k in (1, 2)))
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         ratio = np.log(y / mu)
         sigma = robust_spread(ratio, average)
         # To first order the skewness of log Y is -sigma nu. Clipping keeps outliers out of it.
         skewness = average(np.clip((ratio - average(ratio)) / sigma, -3, 3) ** 3)
         return sigma, self._tamed(-skewness / sigma, ratio)
 
-    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
         sigma, _ = self.start(y, mu, average)
         # The log-normal, gamma, inverse gamma and Weibull.
         return [(sigma, self._tamed(nu, np.log(y / mu))) for nu in (0, 1, -1, 1 / sigma)]
@@ -200,7 +200,7 @@ class InverseGamma(Converted):
     def convert(self, mu: Array, sigma: Array) -> tuple[Array, ...]:
         return mu * (1 + sigma * sigma), sigma, zeros_like(mu) - 1
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return (robust_spread(np.log(y / mu), average),)
 
 
@@ -220,11 +220,11 @@ class PowerOf(Converted):
     def convert(self, mu: Array, sigma: Array, *shape: Array) -> tuple[Array, ...]:
         return log(mu), 1 / sigma, *shape
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         scale, *shape = self.base.start(y, np.log(mu), average)
         return 1 / scale, *shape
 
-    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
         others = self.base.other_starts(y, np.log(mu), average)
         return [(1 / scale, *shape) for scale, *shape in others]
 
@@ -276,9 +276,9 @@ class Lomax(Family):
     def variance(self, mu: Array, sigma: Array) -> Array:
         return np.where(sigma < 0.5, self.mean(mu, sigma) ** 2 / (1 - 2 * sigma), np.inf)
 
-    def first_guess(self, y: Array, average: Average) -> Array:
+    def first_guess(self, y: Array, average: Average, **known: Array) -> Array:
         # At sigma = 1/2 the mean of log(Y / mu) is -1.
         return np.e * y
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return (average(np.log1p(y / mu)),)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.special as sc
 
-from ..arrays import Array, arcsinh, clip, exp, expm1, log, log1p, sinh
+from ..arrays import Array, arcsinh, clip, exp, expm1, log, log1p, sinh, where
 from ..base import Average, Parameter, Starts
 from ..special import LOG_SQRT_2PI
 from ..support import POSITIVE, REAL
@@ -133,7 +133,7 @@ class TwoTailedSinhArcsinh(ThroughArcsinh):
         return (rising - falling) / 2, log((right * rising + left * falling) / 2)
 
     def from_normal(self, normal: Array, left: Array, right: Array) -> Array:
-        own, other = np.where(normal > 0, right, left), np.where(normal > 0, left, right)
+        own, other = where(normal > 0, right, left), where(normal > 0, left, right)
         u = np.zeros_like(own)
         # own u - log(2 |normal| + exp(-other u)) is concave, so Newton's steps rise to its root.
         for _ in range(100):
@@ -156,9 +156,9 @@ class RescaledSinhArcsinh(Converted):
     def convert(self, mu: Array, sigma: Array, nu: Array, tau: Array) -> tuple[Array, ...]:
         return mu, sigma * tau, nu, tau
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         sigma, nu, tau = self.base.start(y, mu, average)
         return sigma / tau, nu, tau
 
-    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
         return [(sigma / tau, nu, tau) for sigma, nu, tau in self.base.other_starts(y, mu, average)]

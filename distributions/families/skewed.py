@@ -152,12 +152,12 @@ class SkewNormalFamily(LocationScale):
     def __init__(self) -> None:
         super().__init__(SkewNormal())
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         residuals = y - mu - average(y - mu)
         spread = robust_spread(residuals, average)
         return 1.3 * spread, math.copysign(1.5, average((residuals / spread) ** 3))
 
-    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
         scale, slant = self.start(y, mu, average)
         return (scale, -slant), (1.2 * scale, 4 * slant), (scale / 1.3, 0.0)
 

@@ -177,7 +177,9 @@ class Logistic(Symmetric):
 class StudentT(Symmetric):
     """Student's t."""
 
-    parameters = (Parameter("", "log", POSITIVE, "degrees of freedom", HEAVIEST, "normal tails"),)
+    parameters: tuple[Parameter, ...] = (
+        Parameter("", "log", POSITIVE, "degrees of freedom", HEAVIEST, "normal tails"),
+    )
     starts, other_starts = (10.0,), ((300.0,), (2.5,))
 
     def log_density(self, z: Array, df: Array) -> Array:

@@ -124,6 +124,8 @@ class Truncated(Derived):
     def _log_kept(self, theta: tuple[Array, ...], known: numerics.Known) -> Array:
         """Return the log of the base's probability of the support."""
         low, high = self._ends
+        log_cdf: Callable[[Array], Array]
+        log_sf: Callable[[Array], Array]
         if self.traceable:
             log_cdf, log_sf = (
                 lambda y, upper=upper: self.base.log_tail(upper, y, *theta)
@@ -161,7 +163,7 @@ class Truncated(Derived):
         kept = np.exp(self._log_kept(theta, known))
         below = np.minimum(whole.cdf(low) + kept * (1 - p if upper else p), 1)
         above = np.minimum(whole.sf(high) + kept * (p if upper else 1 - p), 1)
-        y = np.where(below < above, whole.ppf(below), whole.isf(above))
+        y: Array = np.where(below < above, whole.ppf(below), whole.isf(above))
         y = np.clip(y, self.support.lower, self.support.upper)
         if self.support.discrete or (kept < 1e-250).any():
             return numerics.invert(self, p, theta, known, upper, guess=y)

@@ -64,11 +64,11 @@ class Beta(Family):
     def variance(self, mu: Array, sigma: Array) -> Array:
         return sigma**2 * mu * (1 - mu)
 
-    def first_guess(self, y: Array, average: Average) -> Array:
+    def first_guess(self, y: Array, average: Average, **known: Array) -> Array:
         # The logit of a value next to 0 or 1 would drag the first fit far from the mean.
         return 0.9 * y + 0.1 * average(y)
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return (min(0.9, (average((y - mu) ** 2) / average(mu * (1 - mu))) ** 0.5),)
 
 
@@ -85,5 +85,5 @@ class LogitNormal(Converted):
     def convert(self, mu: Array, sigma: Array) -> tuple[Array, ...]:
         return log(mu) - log1p(-mu), sigma
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         return self.base.start(y, sc.logit(mu), average)

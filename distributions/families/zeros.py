@@ -213,7 +213,7 @@ class InflatedAtEnds(WithMasses):
             result = where(y == point, log(point_odds), result)
         return result - log1p(sum(odds))
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         inside = average(self._from_base(y))
         odds = (max(average(y == point) / inside, 0.01) for point in self.points)
         return *self._base_start(y, mu, average, {}), *odds
