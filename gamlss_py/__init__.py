@@ -1,3 +1,27 @@
+"""Distributional regression (GAMLSS) and centile curves."""
+
 from pkgutil import extend_path
 
+# From a checkout's root this folder hides the installed package, which holds the sibling folders.
 __path__ = extend_path(__path__, __name__)
+
+from . import datasets, distributions, smoothers
+from .errors import ConvergenceWarning, DataError, FitWarning, FormulaError, PredictionWarning
+from .inference.bootstrap import Bootstrap, bootstrap
+from .model import gamlss
+from .results.gamlss_fit import GamlssFit
+
+__all__ = [
+    "Bootstrap",
+    "ConvergenceWarning",
+    "DataError",
+    "FitWarning",
+    "FormulaError",
+    "GamlssFit",
+    "PredictionWarning",
+    "bootstrap",
+    "datasets",
+    "distributions",
+    "gamlss",
+    "smoothers",
+]

@@ -120,7 +120,9 @@ class By(Basis):
     def curves(self) -> Sequence[Curve]:
         (curve,) = self.inner.curves()
         return [
-            replace(curve, free=np.kron(one.T, curve.free), penalised=np.kron(one.T, curve.penalised))
+            replace(
+                curve, free=np.kron(one.T, curve.free), penalised=np.kron(one.T, curve.penalised)
+            )
             for one in self._levels()
         ]
 

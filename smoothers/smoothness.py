@@ -56,6 +56,26 @@ class Smoothness:
         """The diagonal of the total penalty."""
         return np.exp(self.log_lambda) @ self.diagonals
 
+    @property
+    def is_adaptive(self) -> bool:
+        """Whether any lambda is chosen from the data."""
+        return bool((self.kinds != "lambda").any())
+
+    def relaxed(self, coefficients: Floats) -> "Smoothness":
+        """Return a copy for a rough fit, in which only these coefficients' penalties adapt."""
+        rough = Smoothness(self.diagonals, [Rule()] * len(self.kinds))
+        rough.kinds = np.where(self.kinds == "df", "df", "reml").astype("U6")
+        rough.kinds[~self.diagonals[:, coefficients].any(axis=1)] = "lambda"
+        rough.values = np.where(rough.kinds == "df", self.values, 1.0)
+        return rough
+
+    def restarted(self) -> "Smoothness":
+        """Return a copy with the same lambdas, and no memory of how they were reached."""
+        rules = map(Rule, self.kinds, self.values)
+        fresh = Smoothness(self.diagonals, list(rules))
+        fresh.log_lambda = self.log_lambda.copy()
+        return fresh
+
     def begin(self, information: Floats) -> None:
         """Start each curve with two or three degrees of freedom, given the curvature's diagonal."""
         for j, diagonal in enumerate(self.diagonals):
@@ -64,10 +84,10 @@ class Smoothness:
         fixed = self.kinds == "lambda"
         self.log_lambda[fixed] = np.log(np.maximum(self.values[fixed], _TINY))
 
-    def update(self, curvature: Curvature, gradient: Floats, coefficients: Floats, ridge: Floats) -> bool:
+    def update(
+        self, curvature: Curvature, gradient: Floats, coefficients: Floats, ridge: Floats
+    ) -> bool:
         """Move the lambdas to the best for this quadratic model; tell whether they have settled."""
-        if (self.kinds == "lambda").all():
-            return True
         origin, sound, settled = self.log_lambda, None, False
         for _ in range(_MOST_STRIDES):
             try:

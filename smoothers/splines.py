@@ -24,7 +24,9 @@ def whole_number(name: str, value: object, least: int, most: int) -> int:
 def _distinct(x: Floats) -> Floats:
     values = np.unique(x)
     if len(values) < 2:
-        raise ValueError(f"its covariate is {values[0]:g} in every row, so there is no curve to fit")
+        raise ValueError(
+            f"its covariate is {values[0]:g} in every row, so there is no curve to fit"
+        )
     return values
 
 
@@ -42,7 +44,13 @@ class PSpline(Basis):
     default_intervals = 20
 
     def __init__(
-        self, x: Floats, *, weights: Floats, inter: int | None = None, degree: int = 3, order: int = 2
+        self,
+        x: Floats,
+        *,
+        weights: Floats,
+        inter: int | None = None,
+        degree: int = 3,
+        order: int = 2,
     ) -> None:
         values = _distinct(x)
         self.lower, self.upper = float(values[0]), float(values[-1])
@@ -107,7 +115,7 @@ class PSpline(Basis):
 
 
 # A covariate is bunched if half of its values lie within this share of its range from one end.
-_BUNCHED = 0.25
+_BUNCHED = 0.2
 
 
 class FixedPSpline(PSpline):

@@ -112,10 +112,14 @@ class System:
         return step + (multipliers / scale) @ pushes
 
     @cached_property
+    def inverse_root(self) -> Floats:
+        """R such that R'R is `covariance`."""
+        return lapack.dtrtri(self._root, lower=True)[0]
+
+    @cached_property
     def covariance(self) -> Floats:
         """The dense part of the inverse."""
-        inverse_root = lapack.dtrtri(self._root, lower=True)[0]
-        return inverse_root.T @ inverse_root
+        return self.inverse_root.T @ self.inverse_root
 
     @cached_property
     def variances(self) -> Floats:

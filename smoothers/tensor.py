@@ -46,11 +46,15 @@ class TensorProduct(Basis):
         return int(np.prod([margin.size for margin in self.margins]))
 
     def rows(self, *covariates: Floats) -> Rows:
-        return reduce(Rows.times, (m.rows(x) for m, x in zip(self.margins, covariates, strict=True)))
+        return reduce(
+            Rows.times, (m.rows(x) for m, x in zip(self.margins, covariates, strict=True))
+        )
 
     def penalties(self) -> Sequence[Floats]:
         return [
-            reduce(np.kron, (m.penalties()[0] if m is own else np.eye(m.size) for m in self.margins))
+            reduce(
+                np.kron, (m.penalties()[0] if m is own else np.eye(m.size) for m in self.margins)
+            )
             for own in self.margins
         ]
 

@@ -1,0 +1,1 @@
+"""The fitting loop, from starting values to a maximum and its uncertainty."""

@@ -65,7 +65,11 @@ def check_functions(node: Node, whole_terms: tuple[str, ...]) -> None:
         if part.function in whole_terms:
             raise FormulaError(f"{part} must be a term of its own; it cannot be part of another.")
         names = sorted(name for name in (*FUNCTIONS, *whole_terms) if name[0].isalpha())
-        hint = "For a smooth curve, use pb()." if part.function == "s" else suggest(part.function, names, 99)
+        hint = (
+            "For a smooth curve, use pb()."
+            if part.function == "s"
+            else suggest(part.function, names, 99)
+        )
         raise FormulaError(
             f"Formulas have no function {part.function!r} (in {part}). {hint} "
             "Anything else can be computed as a column first."
@@ -154,7 +158,9 @@ class Evaluator:
         if isinstance(values, Labels):
             return self.table.parse(values, str(node))
         if isinstance(values, str | tuple):
-            raise FormulaError(f"{node} is not a number. A column name goes in backticks, not quotes.")
+            raise FormulaError(
+                f"{node} is not a number. A column name goes in backticks, not quotes."
+            )
         return values if isinstance(values, np.ndarray) else np.float64(values)
 
     def _call(self, call: Call) -> Any:
@@ -169,7 +175,7 @@ class Evaluator:
             return tuple(constant(argument) for argument in call.arguments)
         if name in LEARNING:
             return self._learn_and_apply(call)
-        if name in FACTOR_MAKERS:
+        if name in (*FACTOR_MAKERS, "re"):
             return invoke(self._factor, call, *call.arguments, **_options(call))
         if name in ("==", "!=", "%in%"):
             return self._equal(call)
@@ -200,7 +206,9 @@ class Evaluator:
         positions = Labels(np.empty(0), first).positions_in(labels.levels)
         if positions.max() < 0:
             choices = [str(level) for level in labels.levels]
-            raise ValueError(f"{x} has no level {first[0]!r}. {suggest(str(first[0]), choices)[:-1]}")
+            raise ValueError(
+                f"{x} has no level {first[0]!r}. {suggest(str(first[0]), choices)[:-1]}"
+            )
         order = dict.fromkeys([*positions[positions >= 0], *range(len(labels.levels))])
         return labels.recoded([labels.levels[position] for position in order])
 
@@ -237,7 +245,9 @@ def require_finite(values: Floats, node: Node, table: Table) -> None:
             f"Column {node.name!r} is infinite in {table.where(bad)}. "
             "Correct those values, or make them missing."
         )
-    inputs = ", ".join(f"{name} = {table.columns[name].iloc[bad.argmax()]}" for name in columns_in(node))
+    inputs = ", ".join(
+        f"{name} = {table.columns[name].iloc[bad.argmax()]}" for name in columns_in(node)
+    )
     raise DataError(
         f"{node} is infinite or undefined in {table.where(bad)} (first at {inputs}). "
         "Correct those values, make them missing, or change the expression."

@@ -28,6 +28,8 @@ class LinearBlock:
     ----------
     names, terms
         For each column that was kept, its name and the label of its term.
+    variables_of
+        The variables of each term, by its label.
     aliased
         The names of the columns that were dropped because others determine them.
     """
@@ -44,6 +46,7 @@ class LinearBlock:
             for name in self._column_names(coding, values)
         ]
         self.names, self.terms = [name for name, _ in labelled], [term for _, term in labelled]
+        self.variables_of = {":".join(map(str, term)): term for term in terms if term}
         self.has_intercept = () in terms
         self.aliased: list[str] = []
         self._centre, self._rotation = np.zeros(len(labelled)), np.eye(len(labelled))
@@ -79,6 +82,10 @@ class LinearBlock:
         """Return the orthonormal columns."""
         return Rows.dense((self._rotation.T @ (self._raw(values, count) - self._centre).T).T)
 
+    def centred(self, values: Values, count: int) -> Floats:
+        """Return the named columns, less their means over the training rows."""
+        return (self._raw(values, count) - self._centre)[:, self._rotation.any(axis=1)]
+
     @property
     def to_reported(self) -> Floats:
         """The matrix that turns coefficients of `rows` into those of the named columns."""
@@ -110,7 +117,9 @@ class LinearBlock:
         return [f"[{i + 1}]" for i in range(values[variable].shape[1])]
 
     def _column_names(self, coding: Coding, values: Values) -> list[str]:
-        parts = [[f"{v}{end}" for end in self._suffixes(v, reduced, values)] for v, reduced in coding]
+        parts = [
+            [f"{v}{end}" for end in self._suffixes(v, reduced, values)] for v, reduced in coding
+        ]
         return [":".join(names[::-1]) or "Intercept" for names in itertools.product(*parts[::-1])]
 
     def _check_size(self, values: Values) -> None:

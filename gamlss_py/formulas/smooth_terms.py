@@ -1,19 +1,21 @@
 """Smooth terms: their options, and the block of basis columns that each one brings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from gamlss_py import smoothers
 from gamlss_py.errors import FormulaError
-from gamlss_py.smoothers.basis import Basis, By
+from gamlss_py.smoothers.basis import Basis, By, Curve
 from gamlss_py.smoothers.rows import Floats, Rows
 from gamlss_py.smoothers.smoothness import Rule
 
 from .evaluation import constant, invoke
 from .expressions import Call, Node, columns_in
-from .variables import Values, Variables, as_factor, as_numeric
+from .variables import Values, Variables, as_group, as_numeric
 
 _RULE_OPTIONS = ("df", "lambda", "lam", "lambda_", "method", "c", "k")
 
@@ -25,7 +27,7 @@ class SmoothTerm:
     Attributes
     ----------
     call
-        The term without the options that choose its smoothness. Terms with equal calls share a basis.
+        The term without the options that choose its smoothness.
     """
 
     call: Call
@@ -47,9 +49,18 @@ class SmoothTerm:
         covariates = [as_numeric(argument) for argument in arguments]
         by = options.get("by")
         if kind.grouped:
-            covariates = [as_factor(arguments[0]), *covariates[1:], *([as_numeric(by)] if by else [])]
+            covariates = [
+                as_group(arguments[0]),
+                *covariates[1:],
+                *([as_numeric(by)] if by else []),
+            ]
             by = None
         return cls(plain, tuple(covariates), by, _rule(call, given, kind.default_df))
+
+    @property
+    def key(self) -> tuple[Call, bool]:
+        """Equal for terms that share a basis. One with a fixed smoothness keeps the plain basis."""
+        return self.call, self.rule.kind in ("df", "lambda")
 
     @property
     def variables(self) -> tuple[Node, ...]:
@@ -70,6 +81,19 @@ class SmoothTerm:
             basis = By(basis, None if levels is None else len(levels))
         return SmoothBlock(basis, self.variables)
 
+    def check_rule(self, curve: Curve) -> None:
+        """Refuse degrees of freedom that the basis cannot have."""
+        if self.rule.kind != "df":
+            return
+        if len(curve.diagonals) > 1:
+            raise FormulaError(
+                f"{self.call} has several penalties, so df cannot set them. Drop df."
+            )
+        if self.rule.value > (most := curve.penalised.shape[1]):
+            raise FormulaError(
+                f"{self.call} can have at most {most} degrees of freedom. Lower df, or raise inter."
+            )
+
     def labels(self, variables: Variables) -> list[str]:
         """Name each of the term's curves."""
         levels = variables.levels[self.by] if self.by else None
@@ -87,6 +111,16 @@ class SmoothBlock:
     def size(self) -> int:
         """The number of columns."""
         return self.basis.size
+
+    @property
+    def factor(self) -> Node | None:
+        """The factor, if the block is a random effect."""
+        return self.variables[0] if self.basis.grouped else None
+
+    @cached_property
+    def curves(self) -> Sequence[Curve]:
+        """The basis's curves."""
+        return self.basis.curves()
 
     def rows(self, values: Values, count: int) -> Rows:
         """Return the basis columns."""

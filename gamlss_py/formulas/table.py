@@ -40,7 +40,9 @@ class Table:
         self.columns, self.index = columns, index
 
     @classmethod
-    def read(cls, data: Data, names: Iterable[str], error: type[Exception] = FormulaError) -> "Table":
+    def read(
+        cls, data: Data, names: Iterable[str], error: type[Exception] = FormulaError
+    ) -> "Table":
         """Copy the named columns; `error` is raised for one that is not there."""
         present = column_names(data)
         names = list(dict.fromkeys(names))
@@ -48,7 +50,9 @@ class Table:
             if name not in present:
                 raise error(f"The data have no column {name!r}. {suggest(name, present)}")
             if present.count(name) > 1:
-                raise DataError(f"The data have several columns named {name!r}. Rename all but one.")
+                raise DataError(
+                    f"The data have several columns named {name!r}. Rename all but one."
+                )
         if isinstance(data, Mapping):
             data = _frame_from(data, names)
         if isinstance(data, pd.DataFrame):

@@ -40,7 +40,9 @@ class Terms:
 def split_formula(formula: str) -> tuple[Node | None, str]:
     """Return a formula's response, if it has one, and the text of its right-hand side."""
     if not isinstance(formula, str):
-        raise FormulaError(f"A formula must be text such as 'y ~ x', not a {type(formula).__name__}.")
+        raise FormulaError(
+            f"A formula must be text such as 'y ~ x', not a {type(formula).__name__}."
+        )
     if len(formula) > LONGEST_FORMULA:
         raise FormulaError(f"A formula can be at most {LONGEST_FORMULA:,} characters long.")
     tokens = tokenise(formula)
@@ -176,7 +178,9 @@ def _expand(algebra: str, text: str) -> tuple[tuple[int, ...], ...]:
     from formulaic.errors import FormulaicError
 
     if _most_terms(algebra) > 10 * MOST_TERMS:
-        raise FormulaError(f"{text.strip()[:80]!r} expands to too many terms. Limit its interactions.")
+        raise FormulaError(
+            f"{text.strip()[:80]!r} expands to too many terms. Limit its interactions."
+        )
     try:
         if not algebra:
             raise FormulaicError
@@ -205,7 +209,10 @@ def codings(terms: Sequence[Term], categorical: Collection[Node]) -> list[tuple[
     variables = list(dict.fromkeys(variable for term in terms for variable in term))
     names = {variable: f"v{number}" for number, variable in enumerate(variables)}
     stand_in = pd.DataFrame(
-        {name: pd.Categorical([0, 1]) if v in categorical else [0.0, 1.0] for v, name in names.items()}
+        {
+            name: pd.Categorical([0, 1]) if v in categorical else [0.0, 1.0]
+            for v, name in names.items()
+        }
     )
     formula = Formula([":".join(names[v] for v in term) or "1" for term in terms], _ordering="none")
     structure = formula.get_model_matrix(stand_in, output="numpy", context={}).model_spec.structure

@@ -91,7 +91,9 @@ def _restricted_cubics(x: Floats, knots: Floats) -> Floats:
     return np.column_stack([x, curves / (knots[-1] - knots[0]) ** 2])
 
 
-def _breaks(x: Floats, weights: Floats, inner: int, knots: float | tuple[float, ...] | None) -> Floats:
+def _breaks(
+    x: Floats, weights: Floats, inner: int, knots: float | tuple[float, ...] | None
+) -> Floats:
     if knots is None:
         places = weighted_quantiles(x, weights, np.linspace(0, 1, inner + 2))
     else:

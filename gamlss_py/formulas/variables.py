@@ -19,9 +19,9 @@ Values = dict[Node, Floats]
 """Each variable's numbers, or for a factor its codes."""
 
 
-def as_factor(node: Node) -> Node:
-    """Return the variable that reads an expression as categories, whatever it holds."""
-    return Call("factor", (node,), (), str(node))
+def as_group(node: Node) -> Node:
+    """Return the variable that reads an expression as the levels of a random effect."""
+    return Call("re", (node,), (), str(node))
 
 
 def as_numeric(node: Node) -> Node:
@@ -30,8 +30,8 @@ def as_numeric(node: Node) -> Node:
 
 
 def bare(node: Node) -> Node:
-    """Undo `as_factor` or `as_numeric`."""
-    wrapped = isinstance(node, Call) and node.function in ("factor", "as.numeric")
+    """Undo `as_group` or `as_numeric`."""
+    wrapped = isinstance(node, Call) and node.function in ("re", "as.numeric")
     return node.arguments[0] if isinstance(node, Call) and wrapped else node
 
 

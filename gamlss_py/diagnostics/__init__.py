@@ -1,0 +1,1 @@
+"""Tables that show what a fit says, and how well it fits."""

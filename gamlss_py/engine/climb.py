@@ -1,0 +1,177 @@
+"""The fitting loop: from starting values to the nearest maximum of the penalised likelihood."""
+
+import enum
+from typing import Literal
+
+import numpy as np
+
+from gamlss_py.smoothers.rows import Floats
+from gamlss_py.smoothers.smoothness import Smoothness
+
+from .problem import Point, Problem
+from .steps import Quadratic
+
+Method = Literal["mixed", "rs"]
+
+TOLERANCE = 1e-7
+"""A fit has converged when a further step is predicted to add less to the log-likelihood."""
+
+# When rounding error or a kink stops every step, a gain this small is left where it is.
+_NEGLIGIBLE = 1e-4
+_MOST_ROUNDS = {"mixed": 400, "rs": 3000}
+_SHORTEST = 1e-9
+_LEAP = 4.0
+
+
+class Status(enum.Enum):
+    """How a climb ended."""
+
+    CONVERGED = "converged"
+    STALLED = "no step improves the likelihood, although its gradient is not zero"
+    EXHAUSTED = "the likelihood was still rising when the iterations ran out"
+    UNBOUNDED = "the likelihood is unbounded"
+
+
+class Climb:
+    """RS cycles and joint Newton steps, each within a region where its model has proved good.
+
+    Parameters
+    ----------
+    smoothness
+        Updated in place, unless `adapting` is false.
+    frozen
+        Coefficients to hold where they are.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        point: Point,
+        smoothness: Smoothness,
+        method: Method = "mixed",
+        adapting: bool = True,
+        frozen: Floats | None = None,
+    ) -> None:
+        self.problem, self.point, self.smoothness = problem, point, smoothness
+        self.method, self.frozen = method, frozen
+        self.adapting = adapting and smoothness.is_adaptive
+        self.origin, self.softness = point.coefficients, 0.0
+        self.status, self.passes, self.failures = Status.EXHAUSTED, 1, 0
+        self.eager_rounds = 25
+        self._radii: dict[int | None, float] = {}
+        self._damping, self._trusted = 0.0, False
+
+    @property
+    def objective(self) -> float:
+        """The penalised log-likelihood."""
+        return self.point.sums.value - self.smoothness.penalty @ self.point.coefficients**2 / 2
+
+    def model(self, only: int | None = None) -> Quadratic:
+        """Expand about the current point, in all predictors or in one alone."""
+        problem, point, frozen = self.problem, self.point, self.frozen
+        if only is not None:
+            frozen = (problem.design.owners != only) | (False if frozen is None else frozen)
+        penalty, constraints = self.smoothness.penalty, problem.design.constraints
+        return Quadratic(
+            point.coefficients, point.sums, penalty, problem.metric, constraints, frozen
+        )
+
+    def soften(self, softness: float) -> None:
+        """Continue on a likelihood whose cusps and edges are softened by this much."""
+        if point := self.problem.at(self.point.coefficients, softness):
+            self.point, self.softness, self.passes = point, softness, self.passes + 1
+            self._radii.clear()
+
+    def run(self, tolerance: float = TOLERANCE, patience: float = np.inf) -> Status:
+        """Climb until converged, or until `patience` more steps have failed."""
+        self.status = self._run(tolerance, self.failures + patience)
+        return self.status
+
+    def _run(self, tolerance: float, most_failures: float) -> Status:
+        for round_number in range(_MOST_ROUNDS[self.method]):
+            if self.point.collapsed.any():
+                return Status.UNBOUNDED
+            model = self.model()
+            # Early on, smoothness follows every good step. If that wanders, it waits for each peak.
+            if self.adapting and (
+                model.remaining_gain < 0.1 or (self._trusted and round_number < self.eager_rounds)
+            ):
+                model = self._adapt_smoothness(model)
+            if model.remaining_gain < tolerance:
+                if self.adapting:
+                    continue
+                return Status.CONVERGED
+            joint = self.method == "mixed" and self._step(model, None)
+            if not (joint or self._cycle()) or self.failures >= most_failures:
+                if model.remaining_gain > _NEGLIGIBLE or (
+                    self.adapting and self.failures >= most_failures
+                ):
+                    return Status.STALLED
+                if not self.adapting:
+                    return Status.CONVERGED
+                self._radii.clear()
+        return Status.EXHAUSTED
+
+    def _adapt_smoothness(self, model: Quadratic) -> Quadratic:
+        sums, near = self.point.sums, model.remaining_gain < 0.1
+        ridge = model.ridge(max(model.definite(self._damping)[1].damping, self._damping))
+        settled = self.smoothness.update(
+            sums.curvature, sums.gradient, self.point.coefficients, ridge
+        )
+        self.adapting = not (settled and near)
+        return self.model()
+
+    def _cycle(self) -> bool:
+        """Take one RS cycle: a step in each parameter in turn, with the others held."""
+        moved = [self._step(self.model(k), k) for k in range(len(self.problem.units))]
+        return any(moved)
+
+    def _step(self, model: Quadratic, only: int | None) -> bool:
+        """Move to a higher point, shortening the step until one is found; tell whether one was."""
+        before = self.objective
+        noise = 1e-15 * (abs(before) + self.problem.weights.sum())
+        while (radius := self._radii.get(only, 2.0)) > _SHORTEST:
+            step = model.within(radius, self._damping)
+            share = self._safe_share(step.change)
+            change, length = share * step.change, share * step.length
+            if not (predicted := model.gain(change)) > noise:
+                return False
+            trial = self.problem.at(self.point.coefficients + change, self.softness)
+            self.passes += 1
+            value = (
+                trial.sums.value - model.penalty @ trial.coefficients**2 / 2 if trial else -np.inf
+            )
+            ratio = (value - before) / predicted
+            self._radii[only] = _next_radius(radius, length, ratio)
+            if trial and ratio > 1e-4:
+                self.point, self._damping, self._trusted = trial, step.damping, ratio > 0.25
+                self.failures += ratio < 0.25
+                return True
+            self.failures += 1
+        return False
+
+    def _safe_share(self, change: Floats) -> float:
+        """Return how much of a step to take, so that no row leaps to where its link is flat.
+
+        A row that is already far from its start may go as far again, so true limits come quickly.
+        """
+        problem = self.problem
+        flattening = np.array([not link.has_units for link in problem.family.links])
+        if np.abs(change[flattening[problem.design.owners]]).sum() < 0.5:
+            return 1.0
+        moves = problem.matrix.predictors(change, offsets=False)[flattening]
+        if np.abs(moves).max() <= _LEAP:
+            return 1.0
+        gone = problem.matrix.predictors(self.point.coefficients - self.origin, offsets=False)[
+            flattening
+        ]
+        allowed = _LEAP + 2 * np.abs(gone) - np.sign(moves) * gone
+        return float(1 / max(np.max(np.abs(moves) / allowed), 1))
+
+
+def _next_radius(radius: float, length: float, ratio: float) -> float:
+    if ratio > 0.6:
+        return max(radius, 2.5 * length)
+    if ratio > 0.25:
+        return radius
+    return length / (2 if ratio > -1 else 4)

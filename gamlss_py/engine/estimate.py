@@ -1,0 +1,103 @@
+"""What a finished climb has found."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gamlss_py.formulas.design import Design
+from gamlss_py.smoothers.rows import Floats
+from gamlss_py.smoothers.smoothness import Smoothness, freedom
+from gamlss_py.smoothers.system import System
+
+from .boundaries import Boundary, find_boundaries, split_covariance
+from .climb import Climb, Status
+from .uncertainty import Uncertainty, wobbles
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A maximum of the penalised likelihood. It holds no row of the data.
+
+    Attributes
+    ----------
+    units
+        A typical change in each predictor.
+    freedom
+        The effective degrees of freedom of each coefficient.
+    uncertainty
+        From the joint penalised Hessian.
+    passes
+        The passes over the rows that the last climb took.
+    """
+
+    design: Design
+    coefficients: Floats
+    log_lambda: Floats
+    units: Floats
+    loglik: float
+    freedom: Floats
+    uncertainty: Uncertainty
+    boundaries: tuple[Boundary, ...]
+    status: Status
+    passes: int
+
+    @classmethod
+    def of(cls, climb: Climb) -> "Estimate":
+        """Sum up a climb."""
+        problem, smoothness, point = climb.problem, climb.smoothness, climb.point
+        exact = problem.at(point.coefficients) if climb.softness else None
+        system = _final_system(climb, exact is not None)
+        covariance, flat = split_covariance(climb, system)
+        wobble = wobbles(problem.design, system, covariance, smoothness.log_lambda)
+        return cls(
+            problem.design,
+            point.coefficients,
+            smoothness.log_lambda,
+            problem.units,
+            (exact or point).sums.value,
+            _freedom_on_face(climb, system),
+            Uncertainty(covariance, flat, system.pull, system.within_inverse, wobble),
+            tuple(find_boundaries(climb, flat)) if climb.status is Status.CONVERGED else (),
+            climb.status,
+            climb.passes,
+        )
+
+    @property
+    def converged(self) -> bool:
+        """Whether this is a maximum."""
+        return self.status is Status.CONVERGED
+
+    @property
+    def edf(self) -> float:
+        """The total effective degrees of freedom."""
+        return float(self.freedom.sum())
+
+    def smoothness(self) -> Smoothness:
+        """Return the lambdas, ready to be adapted further."""
+        smoothness = Smoothness(self.design.diagonals, self.design.rules)
+        smoothness.log_lambda = self.log_lambda.copy()
+        return smoothness
+
+
+def _final_system(climb: Climb, softened: bool) -> System:
+    # Right on a cusp or an edge the curvature is enormous, and says nothing about sampling error.
+    for softness in (0.0, 0.3) if softened else ():
+        if point := climb.problem.at(climb.point.coefficients, softness):
+            plain = Climb(climb.problem, point, climb.smoothness).model()
+            if plain.undamped:
+                return plain.undamped[0]
+    return climb.model().definite(0.0)[0]
+
+
+def _freedom_on_face(climb: Climb, system: System) -> Floats:
+    """Return each coefficient's degrees of freedom. A constraint that binds takes some away."""
+    penalty, constraints = climb.smoothness.penalty, climb.problem.design.constraints
+    result = freedom(system, penalty)
+    if not len(constraints):
+        return result
+    pushes = np.array([system.solve(row) for row in constraints])
+    errors = np.sqrt(np.sum(pushes * constraints, axis=1))
+    binding = constraints @ climb.point.coefficients < 1e-4 * errors
+    pushes, constraints = pushes[binding], constraints[binding]
+    shares = np.linalg.pinv(pushes @ constraints.T, rcond=1e-13, hermitian=True) @ pushes
+    return result - np.sum(shares * (constraints - pushes * penalty), axis=0)

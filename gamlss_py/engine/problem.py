@@ -1,0 +1,97 @@
+"""A log-likelihood as a function of the coefficients."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gamlss_py.distributions import Family
+from gamlss_py.formulas.design import Design
+from gamlss_py.formulas.matrix import DesignMatrix, Sums
+from gamlss_py.formulas.response import Outcome
+from gamlss_py.smoothers.rows import Floats
+
+from .likelihood import edges, row_terms
+
+# A density this far above the data's own scale (e**23 is 1e10) has collapsed onto a point.
+_COLLAPSED = 23.0
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """Coefficients, and what one pass over the rows found there.
+
+    Attributes
+    ----------
+    scores
+        Shape (predictors, rows), without the weights.
+    collapsed
+        The rows whose density has become a spike.
+    """
+
+    coefficients: Floats
+    sums: Sums
+    scores: Floats
+    collapsed: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A family, a design and the rows to fit.
+
+    Attributes
+    ----------
+    units
+        A typical change in each predictor. Steps are measured in these, so no result depends on
+        the units of the response.
+    """
+
+    family: Family
+    matrix: DesignMatrix
+    outcome: Outcome
+    weights: Floats
+    units: Floats
+
+    @property
+    def design(self) -> Design:
+        """The design."""
+        return self.matrix.design
+
+    @cached_property
+    def metric(self) -> Floats:
+        """Weights that make a step's sum of squares its mean square in `units`."""
+        return self.design.mass / self.units[self.design.owners] ** 2
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether the maximum can lie on a cusp or on the edge of a parameter's domain."""
+        family = self.family
+        return family.has_cusp or any(map(edges, family.parameters, family.links))
+
+    def at(self, coefficients: Floats, softness: float = 0.0) -> Point | None:
+        """Pass over the rows, or return None if the likelihood is not finite there."""
+        count = len(self.units)
+        scores, collapsed = np.empty((count, len(self.weights))), np.empty(len(self.weights), bool)
+
+        def weighted_terms(rows: slice, predictors: Floats) -> Floats:
+            terms = row_terms(
+                self.family, self.outcome.take(rows), predictors, self.units, softness
+            )
+            scores[:, rows], collapsed[rows] = terms[1 : 1 + count], terms[0] > self._ceiling[rows]
+            terms *= self.weights[rows]
+            return terms
+
+        with np.errstate(all="ignore"):
+            sums = self.matrix.sums(coefficients, weighted_terms)
+        return sums and Point(coefficients, sums, scores, collapsed)
+
+    @cached_property
+    def _ceiling(self) -> Floats:
+        """The log-density above which a row has collapsed. Probabilities never do."""
+        y, support = self.outcome.y, self.family.support
+        if support.discrete:
+            return np.full(len(y), np.inf)
+        spread = np.median(np.abs(y - np.median(y))) or np.std(y)
+        # Near an end of the support, sound densities are as large as the distance is small.
+        room = np.minimum(np.minimum(y - support.lower, support.upper - y), spread)
+        return np.where(self.outcome.censored, np.inf, _COLLAPSED - np.log(room))

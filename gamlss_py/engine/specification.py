@@ -1,0 +1,135 @@
+"""A model before it meets data, and the steps from there to a solution."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from gamlss_py.distributions import Family
+from gamlss_py.formulas.building import Blueprint
+from gamlss_py.formulas.matrix import DesignMatrix
+from gamlss_py.formulas.response import Response
+from gamlss_py.formulas.sample import Sample, Weighting
+from gamlss_py.formulas.table import Data
+from gamlss_py.formulas.terms import Terms
+
+from .bases import BasisSearch
+from .checks import check_response, within_support
+from .climb import Climb, Method, Status
+from .estimate import Estimate
+from .problem import Problem
+from .search import resume, search
+from .start import Starts
+from .threads import one_blas_thread
+from .uncertainty import Uncertainty, sandwich
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A model fitted to a sample.
+
+    Attributes
+    ----------
+    uncertainty
+        The model's own, or the sandwich where that was asked for or the sampling needs it.
+    alarm
+        Why the fit cannot be trusted, or "" if it has converged.
+    cautions
+        Ways in which a sound fit differs from what was asked for.
+    """
+
+    response: Response
+    sample: Sample
+    estimate: Estimate
+    uncertainty: Uncertainty
+    alarm: str
+    cautions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Specification:
+    """Everything that `gamlss` was told, but the data."""
+
+    family: Family
+    formulas: Mapping[str, str]
+    response: Response
+    terms: Mapping[str, Terms]
+    weighting: Weighting
+    robust: bool
+    method: Method
+
+    def solve(self, data: Data) -> Solution:
+        """Read the data, and fit the model from scratch."""
+        response = copy.deepcopy(self.response)
+        covariates = [name for terms in self.terms.values() for name in terms.columns]
+        sample = Sample.read(data, response, covariates, self.weighting)
+        sample = replace(sample, outcome=within_support(self.family, sample.outcome))
+        check_response(self.family, response, sample)
+
+        def fit(matrix: DesignMatrix) -> Climb:
+            return search(Starts(self.family, matrix, sample.outcome, sample.weights), self.method)
+
+        with one_blas_thread():
+            bases = BasisSearch(Blueprint(self.terms, sample), fit)
+            solution = self._solution(response, sample, bases.best.climb, bases.best.estimate)
+        return replace(solution, cautions=_cautions(bases))
+
+    def problem(self, estimate: Estimate, sample: Sample) -> Problem:
+        """Return the likelihood of a sample, in the coefficients of an earlier fit."""
+        matrix = DesignMatrix.reading(estimate.design, sample.table)
+        return Problem(self.family, matrix, sample.outcome, sample.weights, estimate.units)
+
+    def solve_again(self, earlier: Solution, sample: Sample) -> Solution:
+        """Fit another sample with the same bases, starting from an earlier solution."""
+        with one_blas_thread():
+            problem = self.problem(earlier.estimate, sample)
+            problem.matrix.require_full_rank(sample.weights)
+            point = (
+                None if earlier.estimate.boundaries else problem.at(earlier.estimate.coefficients)
+            )
+            climb = point and resume(problem, point, earlier.estimate.smoothness(), self.method)
+            # A limit is too flat to climb back from, so a fit that ended at one is no start.
+            if not climb or climb.status is not Status.CONVERGED:
+                starts = Starts(self.family, problem.matrix, sample.outcome, sample.weights)
+                climb = search(starts, self.method)
+            return self._solution(earlier.response, sample, climb, Estimate.of(climb))
+
+    def _solution(
+        self, response: Response, sample: Sample, climb: Climb, estimate: Estimate
+    ) -> Solution:
+        uncertainty = estimate.uncertainty
+        if self.robust or self.weighting.is_design:
+            penalty, matrix = climb.smoothness.penalty, climb.problem.matrix
+            uncertainty = sandwich(uncertainty, penalty, matrix, climb.point.scores, sample)
+        return Solution(response, sample, estimate, uncertainty, _alarm(climb, sample))
+
+
+def _alarm(climb: Climb, sample: Sample) -> str:
+    if climb.status is Status.CONVERGED:
+        return ""
+    remedy = "Give the shape parameters fewer terms, or choose a family with fewer parameters."
+    if climb.status is Status.UNBOUNDED:
+        remedy = (
+            f"The density collapses onto the response in {sample.table.where(climb.point.collapsed)}. "
+            "Give the scale fewer terms, merge tiny groups, or treat tied values as intervals, "
+            "as in 'interval(y - 0.5, y + 0.5) ~ x'."
+        )
+    return f"The fit has not converged: {climb.status.value}. {remedy}"
+
+
+def _cautions(bases: BasisSearch) -> tuple[str, ...]:
+    estimate = bases.best.estimate
+    design = estimate.design
+    cautions = design.aliasing()
+    for smooth in bases.too_small:
+        cautions.append(
+            f"{smooth.label} in {design.names[smooth.predictor]} may be too stiff: its basis misses "
+            "a pattern that is left in the data. Raise inter=, or transform the covariate."
+        )
+    for smooth in design.smooths:
+        rule, reached = smooth.term.rule, estimate.freedom[smooth.span].sum() - smooth.free
+        if rule.kind == "df" and estimate.converged and abs(reached - rule.value) > 0.1:
+            cautions.append(
+                f"{smooth.label} in {design.names[smooth.predictor]} has {reached:.1f} degrees of "
+                f"freedom rather than {rule.value:g}, since the data support no more. Lower df."
+            )
+    return tuple(cautions)

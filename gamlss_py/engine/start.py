@@ -1,0 +1,173 @@
+"""Starting values: a least-squares fit for the first parameter, and constants for the rest."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from gamlss_py.distributions import Family
+from gamlss_py.distributions.base import Average
+from gamlss_py.distributions.kernel import pairs
+from gamlss_py.errors import DataError
+from gamlss_py.formulas.matrix import DesignMatrix
+from gamlss_py.formulas.response import Outcome
+from gamlss_py.smoothers.rows import Floats
+from gamlss_py.smoothers.smoothness import Smoothness
+from gamlss_py.smoothers.system import Curvature, System
+
+from .likelihood import edges
+from .problem import Point, Problem
+
+
+class LeastSquares:
+    """Penalised least squares of any target for each predictor."""
+
+    def __init__(self, matrix: DesignMatrix, weights: Floats) -> None:
+        self.matrix, self.weights, design = matrix, weights, matrix.design
+        count = len(design.names)
+        signs = np.array([0.0] * (1 + count) + [-float(i == j) for i, j in pairs(count)])
+        sums = matrix.sums(np.zeros(design.size), lambda rows, _: signs[:, None] * weights[rows])
+        assert sums
+        self.curvature: Curvature = sums.curvature
+        self.offsets = matrix.predictors(np.zeros(design.size))
+        self._ridge = 1e-12 * weights.sum() * design.mass
+        self.smoothness = Smoothness(design.diagonals, design.rules).relaxed(design.owners == 0)
+        self.smoothness.begin(self.curvature.diagonal())
+
+    def solve(self, targets: Sequence[Floats | float]) -> Floats:
+        """Return the coefficients whose predictors are nearest to the targets."""
+        system = System(self.curvature, self.smoothness.penalty + self._ridge)
+        constraints = self.matrix.design.constraints
+        gradient = self._gradient(targets)
+        # One refinement undoes the ridge, which matters for a response far from zero.
+        gradient = gradient + self._ridge * system.solve(gradient)
+        return system.solve_within(gradient, constraints, np.zeros(len(constraints)))
+
+    def tune(self, target: Floats, variance: float) -> None:
+        """Choose the first predictor's smoothness, as if for normal errors with this variance."""
+        gradient = self._gradient([target]) / np.sqrt(variance)
+        self.smoothness.update(self.curvature, gradient, np.zeros(len(gradient)), self._ridge)
+
+    def _gradient(self, targets: Sequence[Floats | float]) -> Floats:
+        lines = np.zeros(self.offsets.shape)
+        for line, target, offset in zip(lines, targets, self.offsets, strict=False):
+            line[:] = (target - offset) * self.weights
+        return self.matrix.transposed_times(lines)
+
+
+class Starts:
+    """The problem to solve, and the points to start from.
+
+    Attributes
+    ----------
+    problem
+        The problem, with the units that the rough fit suggests.
+    """
+
+    def __init__(
+        self, family: Family, matrix: DesignMatrix, outcome: Outcome, weights: Floats
+    ) -> None:
+        self._family, self._outcome, self._shares = family, outcome, weights / weights.sum()
+        self._fitter = LeastSquares(matrix, weights)
+        with np.errstate(all="ignore"):
+            guess = family.first_guess(outcome.y, self._average, **outcome.known)
+            self._target = _inside_link(family, guess, self._shares)
+            self._first, spread = self._fit_first()
+            self._constants = self._predictors_of(family.start(*self._rough(), **outcome.known))
+        others = zip(family.parameters[1:], family.links[1:], self._constants, strict=True)
+        units = [abs(eta) if link.has_units and edges(p, link) else 1.0 for p, link, eta in others]
+        self.problem = Problem(family, matrix, outcome, weights, np.array([spread, *units]))
+
+    def _average(self, values: Floats) -> float:
+        return float(self._shares @ values)
+
+    def _rough(self) -> tuple[Floats, Floats, Average]:
+        return self._outcome.y, self._family.links[0].inverse(self._first), self._average
+
+    def _fit_first(self) -> tuple[Floats, float]:
+        """Return a rough first predictor that is inside its domain, and the size of its errors."""
+        fitter, target = self._fitter, self._target
+        fitted = fitter.matrix.predictors(fitter.solve([target]))[0]
+        if fitter.smoothness.is_adaptive and (variance := self._average((target - fitted) ** 2)):
+            fitter.tune(target, variance)
+            fitted = fitter.matrix.predictors(fitter.solve([target]))[0]
+        typical = self._average(target)
+        spread = self._average(np.abs(target - fitted))
+        if spread <= 1e-11 * self._average(np.abs(target - typical)) + 4e-16 * abs(typical):
+            spread = self._exact_fit()
+        for edge in edges(self._family.parameters[0], self._family.links[0]):
+            gaps = (fitted - edge) / (typical - edge)
+            least = np.min((target - edge) / (typical - edge)) / 2
+            if gaps.min() < least:
+                fitted = typical + (fitted - typical) * (1 - least) / (1 - gaps.min())
+        return fitted, spread
+
+    def _exact_fit(self) -> float:
+        family, outcome = self._family, self._outcome
+        if family.support.discrete or len(family.parameters) == 1 or outcome.bounds is not None:
+            return 1.0
+        raise DataError(
+            "The terms reproduce the response exactly, so it has no spread and the likelihood is "
+            "unbounded. Remove any term that is computed from the response, or use fewer terms."
+        )
+
+    def _predictors_of(self, constants: Sequence[float]) -> list[float]:
+        with np.errstate(all="ignore"):
+            etas = [
+                link.forward(c) for link, c in zip(self._family.links[1:], constants, strict=True)
+            ]
+        # A user's link may not reach the family's usual start.
+        return [float(eta) if np.isfinite(eta) else 0.0 for eta in etas]
+
+    def first(self) -> Point:
+        """Return the usual starting point."""
+        typical = self._average(self._target)
+        for share in (1.0, 0.5, 0.0):
+            if point := self._point(typical + share * (self._first - typical), self._constants):
+                return point
+        raise DataError(
+            f"The {self._family.name} likelihood is zero or undefined at every starting value that "
+            "was tried. Look for extreme responses or offsets, and prefer links that keep each "
+            "parameter in its range, such as the log for a positive one."
+        )
+
+    def others(self) -> Iterator[Point]:
+        """Yield the family's further starting points."""
+        with np.errstate(all="ignore"):
+            starts = list(self._family.other_starts(*self._rough(), **self._outcome.known))
+        for constants in starts:
+            if point := self._point(self._first, self._predictors_of(constants)):
+                yield point
+
+    def _point(self, first: Floats, constants: Sequence[float]) -> Point | None:
+        return self.problem.at(self._fitter.solve([first, *constants]))
+
+    def smoothness(self, point: Point) -> Smoothness:
+        """Return lambdas to start from: the rough fit's for the first parameter, else stiff ones."""
+        design, fitter = self.problem.design, self._fitter
+        smoothness = Smoothness(design.diagonals, design.rules)
+        information = np.bincount(design.owners, np.abs(point.sums.curvature.diagonal()))
+        scale = information / np.maximum(
+            np.bincount(design.owners, fitter.curvature.diagonal()), 1e-300
+        )
+        smoothness.begin(scale[design.owners] * fitter.curvature.diagonal())
+        tuned = (fitter.smoothness.kinds != "lambda") & (smoothness.kinds != "lambda")
+        smoothness.log_lambda[tuned] = fitter.smoothness.log_lambda[tuned] + np.log(
+            max(scale[0], 1e-300)
+        )
+        return smoothness
+
+
+def _inside_link(family: Family, guess: Floats, shares: Floats) -> Floats:
+    """Return the guesses as predictors, pulling in those that the link cannot reach."""
+    link = family.links[0]
+    reachable = link.image.contains(guess) & np.isfinite(link.forward(guess))
+    if not reachable.any():
+        raise DataError(
+            f"The {link.name} link keeps {family.parameter_names[0]} in {link.image}, where no value "
+            "of the response lies. Choose another link."
+        )
+    if reachable.all() and link.name != "inverse":
+        return link.forward(guess)
+    typical = np.average(guess[reachable], weights=shares[reachable])
+    # One tiny value would dominate a least-squares fit of inverses.
+    return link.forward((np.where(reachable, guess, 0) + typical) / 2)

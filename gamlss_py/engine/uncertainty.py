@@ -1,0 +1,148 @@
+"""The joint uncertainty of all coefficients, and of linear functions of them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse
+import scipy.special as sc
+
+from gamlss_py.formulas.design import Design
+from gamlss_py.formulas.matrix import DesignMatrix, Functions
+from gamlss_py.formulas.sample import Sample
+from gamlss_py.smoothers.rows import Floats
+from gamlss_py.smoothers.system import System
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """A covariance of the coefficients.
+
+    Attributes
+    ----------
+    covariance
+        Of the dense coefficients, leaving out the `flat` directions.
+    flat
+        Columns along which the likelihood is flat, each one nominal standard error long.
+    pull, within
+        How the large factor's effects follow the dense coefficients, and vary beside them; see
+        `System`.
+    wobble
+        For each random effect, the change in `covariance` when its estimated variance moves by
+        one standard error. Few levels make that large, and intervals then use Student's t.
+    degrees_of_freedom
+        Those of a survey or of clusters.
+    """
+
+    covariance: Floats
+    flat: Floats
+    pull: Floats
+    within: Floats
+    wobble: tuple[Floats, ...] = ()
+    degrees_of_freedom: float = np.inf
+
+    def reduced(self, functions: Functions) -> Floats:
+        """Return the functions' weights on the dense coefficients, as the random effects follow."""
+        if functions.effects is None:
+            return functions.dense
+        return functions.dense - np.einsum(
+            "an,anp->np", functions.effects, self.pull[:, functions.level]
+        )
+
+    def errors(self, functions: Functions) -> tuple[Floats, Floats]:
+        """Return the functions' standard errors, infinite at a boundary, and degrees of freedom."""
+        rows = self.reduced(functions)
+        variance = _forms(rows, self.covariance)
+        if (effects := functions.effects) is not None:
+            variance += np.einsum(
+                "an,abn,bn->n", effects, self.within[:, :, functions.level], effects
+            )
+        loose = np.sum((rows @ self.flat) ** 2, axis=1)
+        with np.errstate(all="ignore"):
+            # Satterthwaite's approximation.
+            unsteady = sum((_forms(rows, w) / variance) ** 2 for w in self.wobble) / 2
+            freedom = np.clip(np.nan_to_num(1 / (unsteady + np.zeros(len(rows)))), 1, 1e15)
+        errors = np.where(loose > 1e3 * variance, np.inf, np.sqrt(np.maximum(variance, 0)))
+        return errors, np.minimum(freedom, self.degrees_of_freedom)
+
+    def draws(self, rng: np.random.Generator, count: int) -> Floats:
+        """Draw errors of all the coefficients, with shape (coefficients, count)."""
+        scale = np.sqrt(np.abs(self.covariance.diagonal())) + 1e-150
+        values, axes = np.linalg.eigh(self.covariance / scale / scale[:, None])
+        root = scale[:, None] * (axes * np.sqrt(np.maximum(values, 0))) @ axes.T
+        dense = root @ rng.standard_normal((len(root), count))
+        if not self.pull.size:
+            return dense
+        noise = rng.standard_normal((*self.pull.shape[:2], count))
+        effects = (
+            np.einsum("lab,blc->alc", np.linalg.cholesky(self.within.T), noise) - self.pull @ dense
+        )
+        return np.vstack([dense, effects.reshape(-1, count)])
+
+
+def _forms(rows: Floats, matrix: Floats) -> Floats:
+    return np.einsum("np,np->n", rows @ matrix, rows)
+
+
+def multiplier(level: float, degrees_of_freedom: Floats | float) -> Floats:
+    """Return how many standard errors a two-sided interval reaches."""
+    if not isinstance(level, int | float) or not 0 < level < 1:
+        raise ValueError(f"level must be a fraction, such as 0.95, not {level!r}.")
+    if np.min(degrees_of_freedom, initial=np.inf) > 1e9:
+        return np.full(np.shape(degrees_of_freedom), sc.ndtri((1 + level) / 2))
+    return sc.stdtrit(degrees_of_freedom, (1 + level) / 2)
+
+
+def prior_precision(pull: Floats, penalty: Floats) -> Floats:
+    """Return a diagonal penalty as it acts on the dense coefficients, as the effects follow them."""
+    size = pull.shape[2]
+    flat = pull.reshape(-1, size)
+    return np.diag(penalty[:size]) + (flat.T * penalty[size:]) @ flat
+
+
+def wobbles(
+    design: Design, system: System, covariance: Floats, log_lambda: Floats
+) -> tuple[Floats, ...]:
+    """Return `Uncertainty.wobble`."""
+    changes = []
+    for smooth in design.smooths:
+        if not smooth.is_random or smooth.term.rule.kind in ("df", "lambda"):
+            continue
+        (penalty,) = np.exp(log_lambda[smooth.penalties, None]) * design.diagonals[smooth.penalties]
+        informed = 1 - (penalty * system.variances)[smooth.span]
+        # The information on log lambda is half the sum of squares of the effects' shares of data.
+        information = informed @ informed / 2
+        if smooth.span.start < design.dense_size:
+            block = penalty[smooth.span] * system.covariance[smooth.span, smooth.span]
+            information = np.sum((np.eye(smooth.size) - block) ** 2) / 2
+        change = covariance @ prior_precision(system.pull, penalty) @ covariance
+        changes.append(change / np.sqrt(max(information, 1e-300)))
+    return tuple(changes)
+
+
+def sandwich(
+    model: Uncertainty, penalty: Floats, matrix: DesignMatrix, scores: Floats, sample: Sample
+) -> Uncertainty:
+    """Replace the model's idea of how the scores vary by how they do vary between units."""
+    units, weights = sample.units, sample.weights
+    if units is None:
+        rows = (model.reduced(f) for _, f in matrix.functions(scores * np.sqrt(weights)))
+        spread, freedom = sum(own.T @ own for own in rows), np.inf
+    else:
+        totals = np.zeros((len(units.stratum), len(model.covariance)))
+        for chunk, functions in matrix.functions(scores * weights):
+            present, unit = np.unique(units.of_row[chunk], return_inverse=True)
+            totals[present] += _sum_by(unit, len(present), model.reduced(functions))
+        sizes = np.bincount(units.stratum)
+        means = _sum_by(units.stratum, len(sizes), totals) / np.maximum(sizes, 1)[:, None]
+        totals -= means[units.stratum]
+        correction = (sizes / np.maximum(sizes - 1, 1))[units.stratum]
+        spread, freedom = (totals.T * correction) @ totals, units.degrees_of_freedom
+    # The penalty's term allows for the bias of smoothing, as it does in the model's covariance.
+    filling = spread + prior_precision(model.pull, penalty)
+    covariance = model.covariance @ filling @ model.covariance
+    return replace(model, covariance=covariance, degrees_of_freedom=freedom)
+
+
+def _sum_by(groups: Floats, count: int, rows: Floats) -> Floats:
+    entries = np.ones(len(groups)), groups, np.arange(len(groups) + 1)
+    return scipy.sparse.csc_array(entries, shape=(count, len(groups))) @ rows

@@ -1,0 +1,202 @@
+"""From terms and training rows to an identifiable design."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+
+import numpy as np
+
+from gamlss_py.errors import DataError, FormulaError, count
+from gamlss_py.smoothers.basis import Basis, Curve
+from gamlss_py.smoothers.rows import Floats
+
+from .columns import Block, Columns, chunk_slices, take
+from .design import Design, Limit, Part, Smooth
+from .expressions import Call, Node, walk
+from .linear import MOST_COEFFICIENTS, LinearBlock
+from .matrix import DesignMatrix
+from .sample import Sample
+from .smooth_terms import SmoothBlock, SmoothTerm
+from .terms import Terms
+from .transforms import SPLINES
+from .variables import Variables, as_numeric
+
+# With fewer levels than this, dense algebra is the faster.
+_MANY_LEVELS = 50
+# An unpenalised direction is dropped if earlier terms leave less than this of its mean square.
+_UNEXPLAINED = 1e-11
+
+Gram = Callable[[int, int], Floats]
+
+
+class Blueprint:
+    """The blocks of a model, learnt from the training rows.
+
+    Parameters
+    ----------
+    terms
+        The right-hand side of each predictor.
+    """
+
+    def __init__(self, terms: Mapping[str, Terms], sample: Sample) -> None:
+        self.terms, self.sample, self.variables = terms, sample, Variables()
+        self.smooths = [[SmoothTerm.parse(call) for call in t.smooths] for t in terms.values()]
+        self.offsets = [[as_numeric(offset) for offset in t.offsets] for t in terms.values()]
+        linear = [variable for t in terms.values() for term in t.linear for variable in term]
+        splined = [
+            as_numeric(node.arguments[0])
+            for variable in linear
+            for node in walk(variable)
+            if isinstance(node, Call) and node.function in SPLINES and node.arguments
+        ]
+        smoothed = [variable for own in self.smooths for term in own for variable in term.variables]
+        nodes = [*linear, *splined, *smoothed, *(node for own in self.offsets for node in own)]
+        self.values = self.variables.learn(nodes, sample.table, sample.weights)
+        self._limits = [(x, self.values[x].min(), self.values[x].max()) for x in splined]
+        self._shares = sample.weights / sample.weights.sum()
+        self._numbers: dict[object, int] = {}
+        self.blocks: list[Block] = []
+        for own_terms, own_smooths in zip(terms.values(), self.smooths, strict=True):
+            self._learn_blocks(own_terms, own_smooths)
+
+    def _learn_blocks(self, terms: Terms, smooths: Sequence[SmoothTerm]) -> None:
+        if self._numbers.setdefault(terms.linear, len(self.blocks)) == len(self.blocks):
+            block = LinearBlock(terms.linear, self.variables, self.values)
+            self._require_rows(block.size)
+            slices = chunk_slices(len(self._shares))
+            block.orthonormalise([(take(self.values, rows), self._shares[rows]) for rows in slices])
+            self.blocks.append(block)
+        for term in smooths:
+            if self._numbers.setdefault(term.key, len(self.blocks)) == len(self.blocks):
+                self.blocks.append(term.learn(self.variables, self.values, self.sample.weights))
+
+    def _require_rows(self, coefficients: int) -> None:
+        if self.sample.nobs < coefficients:
+            dropped = self.sample.dropped
+            raise DataError(
+                f"The model has {coefficients:,} unpenalised coefficients but only "
+                f"{count(self.sample.nobs, 'row')}"
+                + (f", after dropping {dropped:,} with a missing value" if dropped else "")
+                + ". Use fewer terms, or more data."
+            )
+
+    def build(self, bases: Mapping[int, Basis] = MappingProxyType({})) -> DesignMatrix:
+        """Return the design on the training rows, with other `bases` for the numbered blocks."""
+        if not self.has_room(bases):
+            raise DataError(
+                f"The model needs {self._dense_size(bases):,} coefficients beside the random effects "
+                f"of its largest factor, and the limit is {MOST_COEFFICIENTS:,}. Use fewer or "
+                "smaller terms, or merge levels."
+            )
+        blocks = self._blocks_with(bases)
+        large_factor = _largest_factor(blocks)
+        columns = Columns(blocks, self.values, len(self._shares))
+        gram = functools.cache(lambda first, second: columns.gram(first, second, self._shares))
+        parts = [part for k in range(len(self.terms)) for part in self._parts(k, blocks, gram)]
+        limits = list(dict.fromkeys([*self._limits, *_smooth_limits(blocks)]))
+        design = Design(
+            list(self.terms), self.variables, blocks, parts, self.offsets, limits, large_factor
+        )
+        self._require_rows(design.size - np.count_nonzero(design.diagonals.any(axis=0)))
+        if not design.size:
+            raise FormulaError("The model has no coefficients. Write '1' for a constant.")
+        return DesignMatrix(design, columns)
+
+    def has_room(self, bases: Mapping[int, Basis]) -> bool:
+        """Tell whether the model, with these bases, is within the limit on its size."""
+        return self._dense_size(bases) <= MOST_COEFFICIENTS
+
+    def _blocks_with(self, bases: Mapping[int, Basis]) -> list[Block]:
+        return [
+            replace(block, basis=bases[i])
+            if i in bases and isinstance(block, SmoothBlock)
+            else block
+            for i, block in enumerate(self.blocks)
+        ]
+
+    def _dense_size(self, bases: Mapping[int, Basis]) -> int:
+        blocks = self._blocks_with(bases)
+        large = _largest_factor(blocks) or False
+        keys = [
+            *(t.linear for t in self.terms.values()),
+            *(s.key for own in self.smooths for s in own),
+        ]
+        used = (blocks[self._numbers[key]] for key in keys)
+        return sum(b.size for b in used if isinstance(b, LinearBlock) or b.factor != large)
+
+    def _parts(self, predictor: int, blocks: Sequence[Block], gram: Gram) -> list[Part]:
+        linear = self._numbers[list(self.terms.values())[predictor].linear]
+        parts = [Part(predictor, linear, blocks[linear].size)]
+        span = _UnpenalisedSpan(linear, blocks[linear].size, gram)
+        for term in self.smooths[predictor]:
+            number = self._numbers[term.key]
+            block = blocks[number]
+            assert isinstance(block, SmoothBlock)
+            if block.factor:
+                effects = Smooth(
+                    str(term.call), term, predictor, number, 0, np.ones((1, block.size)), None
+                )
+                parts.append(Part(predictor, number, block.size, None, (effects,)))
+                continue
+            mixings, smooths = [], []
+            for label, curve in zip(term.labels(self.variables), block.curves, strict=True):
+                term.check_rule(curve)
+                mixing, free = span.add(number, curve)
+                own_gram = mixing.T @ gram(number, number) @ mixing
+                smooths.append(
+                    Smooth(label, term, predictor, number, free, curve.diagonals, own_gram)
+                )
+                mixings.append(mixing)
+            mixing = np.hstack(mixings)
+            parts.append(Part(predictor, number, mixing.shape[1], mixing, tuple(smooths)))
+        return parts
+
+
+class _UnpenalisedSpan:
+    """The unpenalised columns of a predictor so far. Only these can be aliased."""
+
+    def __init__(self, linear: int, size: int, gram: Gram) -> None:
+        self.members, self.gram, self.inner = [(linear, np.eye(size))], gram, np.eye(size)
+
+    def add(self, block: int, curve: Curve) -> tuple[Floats, int]:
+        """Return the curve's columns without what is aliased, and how many of them are free.
+
+        The rest is made orthogonal to what was dropped, which centres a curve beside an intercept.
+        """
+        own, free = self.gram(block, block), curve.free
+        if not free.shape[1]:
+            return curve.penalised, 0
+        cross = np.vstack([m.T @ self.gram(number, block) for number, m in self.members])
+        whole = free.T @ own @ free
+        explained = (cross @ free).T @ np.linalg.solve(self.inner, cross @ free)
+        left, axes = np.linalg.eigh(whole - explained)
+        aliased = left <= _UNEXPLAINED * np.trace(whole)
+        dropped, kept = free @ axes[:, aliased], free @ axes[:, ~aliased]
+        columns = np.hstack([kept, curve.penalised])
+        # A dropped direction can itself be zero on these rows.
+        inverse = np.linalg.inv(
+            dropped.T @ own @ dropped + 1e-14 * np.trace(whole) * np.eye(aliased.sum())
+        )
+        columns -= dropped @ inverse @ (dropped.T @ own @ columns)
+        border = cross @ kept
+        self.inner = np.block([[self.inner, border], [border.T, kept.T @ own @ kept]])
+        self.members.append((block, kept))
+        return columns, kept.shape[1]
+
+
+def _largest_factor(blocks: Sequence[Block]) -> Node | None:
+    effects = [
+        b for b in blocks if isinstance(b, SmoothBlock) and b.factor and b.size > _MANY_LEVELS
+    ]
+    return max(effects, key=lambda block: block.size).factor if effects else None
+
+
+def _smooth_limits(blocks: Sequence[Block]) -> list[Limit]:
+    return [
+        (variable, *limits)
+        for block in blocks
+        if isinstance(block, SmoothBlock)
+        for variable, limits in zip(block.variables, block.basis.limits, strict=False)
+        if limits
+    ]

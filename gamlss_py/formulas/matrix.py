@@ -1,0 +1,193 @@
+"""A design on particular rows: predictors from coefficients, and sums over the rows."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gamlss_py.distributions.kernel import pairs
+from gamlss_py.errors import DataError
+from gamlss_py.smoothers.rows import Floats
+from gamlss_py.smoothers.system import Curvature
+
+from .columns import Chunk, Columns
+from .design import Design, Part
+from .linear import LinearBlock
+from .table import Table
+from .variables import Values
+
+RowTerms = Callable[[slice, Floats], Floats]
+"""Maps rows and their predictors to the lines that `kernel.derivatives` returns, times weights."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """An objective with its derivatives in the coefficients, from one pass over the rows."""
+
+    value: float
+    gradient: Floats
+    curvature: Curvature
+
+
+@dataclass(frozen=True, eq=False)
+class Functions:
+    """Linear functions of the coefficients, one for each line.
+
+    Attributes
+    ----------
+    dense
+        Shape (functions, dense coefficients).
+    level, effects
+        The level of the large factor that each function involves, and its weight on each of that
+        level's random effects, with shape (effects, functions). None if there are none.
+    """
+
+    dense: Floats
+    level: Floats | None = None
+    effects: Floats | None = None
+
+    def at(self, coefficients: Floats) -> Floats:
+        """Evaluate the functions, at one set of coefficients or at each column of several."""
+        size = self.dense.shape[1]
+        values = self.dense @ coefficients[:size]
+        if self.effects is not None:
+            lines = coefficients[size:].reshape(len(self.effects), -1, *coefficients.shape[1:])
+            values += np.einsum("an,an...->n...", self.effects, lines[:, self.level])
+        return values
+
+
+@dataclass(frozen=True)
+class _Pairing:
+    """The pairs of parts that need one pair of blocks, each with its place among `lines`."""
+
+    lines: list[int]
+    members: list[tuple[Part, Part, int]]
+
+
+class DesignMatrix:
+    """A design on particular rows. It is never formed as one matrix."""
+
+    def __init__(self, design: Design, columns: Columns) -> None:
+        self.design, self.columns = design, columns
+        self._users = [
+            [part for part in design.parts if part.block == number and part.size]
+            for number in range(len(design.blocks))
+        ]
+
+    @classmethod
+    def on(cls, design: Design, values: Values, count: int) -> "DesignMatrix":
+        """Evaluate a design on rows with these values of its variables."""
+        return cls(design, Columns(design.blocks, values, count))
+
+    @classmethod
+    def reading(cls, design: Design, table: Table) -> "DesignMatrix":
+        """Evaluate a design on a table whose rows can all be scored, such as the training rows."""
+        return cls.on(design, design.variables.evaluate(table, design.groups, False), len(table))
+
+    def require_full_rank(self, weights: Floats) -> None:
+        """Refuse rows, such as a resample, that do not determine all of the linear terms."""
+        for number, block in enumerate(self.design.blocks):
+            if isinstance(block, LinearBlock) and block.size > 1:
+                gram = self.columns.gram(number, number, weights / weights.sum())
+                if np.linalg.eigvalsh(gram)[0] < 1e-10:
+                    raise DataError("A level has no rows, or a linear term does not vary.")
+
+    def predictors(self, coefficients: Floats, offsets: bool = True) -> Floats:
+        """Return the predictors, with shape (predictors, rows)."""
+        chunks = (eta for _, eta in self._predictors(coefficients, offsets))
+        return np.concatenate([np.empty((len(self.design.names), 0)), *chunks], axis=1)
+
+    def _predictors(self, coefficients: Floats, offsets: bool) -> Iterator[tuple[Chunk, Floats]]:
+        expanded = [(part, part.expand(coefficients)) for own in self._users for part in own]
+        for chunk in self.columns.chunks:
+            eta = np.zeros((len(self.design.names), chunk.rows.stop - chunk.rows.start))
+            for part, own in expanded:
+                matrix = chunk.blocks[part.block].matrix
+                # BLAS is slow to multiply by a single column.
+                single = part.size == 1 and isinstance(matrix, np.ndarray) and matrix.shape[1] == 1
+                eta[part.predictor] += matrix[:, 0] * own if single else matrix @ own
+            for line, variables in zip(eta, self.design.offsets, strict=True):
+                for variable in variables if offsets else ():
+                    line += self.columns.values[variable][chunk.rows]
+            yield chunk, eta
+
+    def transposed_times(self, lines: Floats) -> Floats:
+        """Return X'u, for one line of u for each predictor."""
+        return sum(self._gradient(chunk, lines[:, chunk.rows]) for chunk in self.columns.chunks)
+
+    def _gradient(self, chunk: Chunk, scores: Floats) -> Floats:
+        gradient = np.zeros(self.design.size)
+        for rows, parts in zip(chunk.blocks, self._users, strict=True):
+            for part in parts:
+                gradient[part.span] = part.reduce(rows.transposed @ scores[part.predictor])
+        return gradient
+
+    def sums(self, coefficients: Floats, row_terms: RowTerms) -> Sums | None:
+        """Pass over the rows once. Return None if any row's terms are not finite."""
+        value, gradient, totals = 0.0, np.zeros(self.design.size), dict.fromkeys(self._pairings, 0)
+        for chunk, eta in self._predictors(coefficients, offsets=True):
+            terms = row_terms(chunk.rows, eta)
+            if not np.isfinite(line_sums := terms.sum(axis=1)).all():
+                return None
+            value += line_sums[0]
+            gradient += self._gradient(chunk, terms[1:])
+            for key, pairing in self._pairings.items():
+                totals[key] += self._cross(chunk, pairing, terms[pairing.lines])  # type: ignore[assignment]
+        return Sums(float(value), gradient, self._assemble(totals))
+
+    @cached_property
+    def _pairings(self) -> dict[tuple[int, int], _Pairing]:
+        count = len(self.design.names)
+        line_of = {pair: 1 + count + i for i, pair in enumerate(pairs(count))}
+        parts = [part for own in self._users for part in own]
+        pairings: dict[tuple[int, int], _Pairing] = {}
+        for a, b in itertools.combinations_with_replacement(parts, 2):
+            pairing = pairings.setdefault((a.block, b.block), _Pairing([], []))
+            line = line_of[min(a.predictor, b.predictor), max(a.predictor, b.predictor)]
+            if line not in pairing.lines:
+                pairing.lines.append(line)
+            pairing.members.append((a, b, pairing.lines.index(line)))
+        return pairings
+
+    def _cross(self, chunk: Chunk, pairing: _Pairing, weights: Floats) -> Floats:
+        a, b, _ = pairing.members[0]
+        if a.line is None or b.line is None:
+            return self.columns.cross(chunk, a.block, b.block, weights)
+        # Effects of one factor meet only within a level, so the diagonal is all there is.
+        left, right = chunk.blocks[a.block], chunk.blocks[b.block]
+        return (left.transposed @ (weights * right.values[:, 0]).T).T
+
+    def _assemble(self, totals: dict[tuple[int, int], Floats]) -> Curvature:
+        size, lines, levels = self.design.dense_size, self.design.lines, self.design.levels
+        dense, border = np.empty((size, size)), np.empty((lines, levels, size))
+        within = np.empty((lines, lines, levels))
+        for key, pairing in self._pairings.items():
+            for a, b, place in pairing.members:
+                product = -a.reduce(b.reduce(totals[key][place]).T).T
+                if a.line is None and b.line is None:
+                    dense[a.span, b.span], dense[b.span, a.span] = product, product.T
+                elif a.line is None:
+                    border[b.line, :, a.span] = product.T
+                elif b.line is None:
+                    border[a.line, :, b.span] = product
+                else:
+                    within[a.line, b.line] = within[b.line, a.line] = product
+        return Curvature(dense, border, within)
+
+    def functions(self, slopes: Floats) -> Iterator[tuple[slice, Functions]]:
+        """Yield, by chunks, each row's sum of predictors times `slopes` (predictors, rows)."""
+        design = self.design
+        for chunk in self.columns.chunks:
+            own = slopes[:, chunk.rows]
+            dense = np.zeros((own.shape[1], design.dense_size))
+            level, effects = None, np.zeros((design.lines, own.shape[1]))
+            for part in design.parts:
+                rows, slope = chunk.blocks[part.block], own[part.predictor]
+                if part.line is not None:
+                    level, effects[part.line] = rows.column_numbers[:, 0], rows.values[:, 0] * slope
+                elif slope.any():
+                    mixing = np.eye(part.size) if part.mixing is None else part.mixing
+                    dense[:, part.span] = (rows.matrix @ mixing) * slope[:, None]
+            yield chunk.rows, Functions(dense, level, None if level is None else effects)

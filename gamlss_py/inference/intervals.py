@@ -1,0 +1,210 @@
+"""Confidence intervals for centiles, parameters and means on new rows, by the delta method."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import scipy.special as sc
+
+from gamlss_py.distributions import Distribution, Link, link
+from gamlss_py.engine.likelihood import parameters_at
+from gamlss_py.engine.uncertainty import multiplier
+from gamlss_py.formulas.table import Data
+from gamlss_py.results.predicting import known_on, predictors_on
+from gamlss_py.results.scoring import Scoring
+from gamlss_py.results.tables import CENTILES, percents
+from gamlss_py.smoothers.rows import Floats
+
+if TYPE_CHECKING:
+    from gamlss_py.results.gamlss_fit import GamlssFit
+
+_STEP = 1e-4
+_DRAWS = 4_000
+
+
+class _Margins:
+    """Margins of error for functions of the predictors of some rows."""
+
+    def __init__(self, fit: "GamlssFit", rows: Scoring, level: float, simultaneous: bool) -> None:
+        self.fit, self.rows, self.level, self.simultaneous = fit, rows, level, simultaneous
+        self.predictors = predictors_on(fit, rows)
+
+    def slopes(self, function: Callable[[Floats], Floats]) -> Floats:
+        """Differentiate a function of the predictors."""
+        steps = _STEP * self.fit.estimate.units
+        changes = [
+            function(self.predictors + shift) - function(self.predictors - shift)
+            for shift in np.diag(steps)[:, :, None]
+        ]
+        return np.array(changes) / (2 * steps[:, None])
+
+    def of(self, slopes: Floats) -> Floats:
+        """Return how far the interval of each row reaches to either side."""
+        usable = np.isfinite(slopes).all(axis=0) & self.rows.valid & self.fit.converged
+        slopes = np.where(usable, slopes, 0)
+        errors, freedom = np.empty((2, slopes.shape[1]))
+        for chunk, functions in self.rows.matrix.functions(slopes):
+            errors[chunk], freedom[chunk] = self.fit.uncertainty.errors(functions)
+        multipliers = multiplier(self.level, freedom)
+        if self.simultaneous:
+            multipliers = multipliers * self._widening(slopes, errors)
+        return np.where(usable, multipliers * errors, np.nan)
+
+    def _widening(self, slopes: Floats, errors: Floats) -> float:
+        """Simulate the largest standardised error, and compare its quantile with a single one's."""
+        scaled = slopes / np.where(errors > 0, errors, np.inf)
+        rng, largest = np.random.default_rng(0), np.zeros((_DRAWS // 500, 500))
+        for batch in largest:
+            draws = self.fit.uncertainty.draws(rng, len(batch))
+            for _, functions in self.rows.matrix.functions(scaled):
+                np.maximum(batch, np.abs(functions.at(draws)).max(axis=0), out=batch)
+        return max(float(np.quantile(largest, self.level) / multiplier(self.level, np.inf)), 1.0)
+
+
+def _long(rows: Scoring, name: str, results: Mapping[object, Floats]) -> pd.DataFrame:
+    """Stack the estimate and limits of several quantities, keeping the order of the rows."""
+    values = rows.spread(np.array(list(results.values())))
+    index = rows.index.repeat(len(results))
+    labels = {"row": index.to_flat_index(), name: np.tile(list(results), len(rows.index))}  # type: ignore[type-var]
+    numbers = dict(
+        zip(("estimate", "lower", "upper"), values.transpose(1, 2, 0).reshape(3, -1), strict=True)
+    )
+    return pd.DataFrame(labels | numbers)
+
+
+def centile_intervals(
+    fit: "GamlssFit",
+    new: Data = None,
+    centiles: Sequence[float] = CENTILES,
+    level: float = 0.95,
+    simultaneous: bool = False,
+    *,
+    extrapolate: bool = False,
+    population: bool = False,
+) -> pd.DataFrame:
+    """Return confidence intervals for centiles.
+
+    Each is worked out for the z-score of the estimated centile and mapped back, so it stays inside
+    the support, and suits counts too.
+
+    Parameters
+    ----------
+    new, extrapolate, population
+        As in `predict`.
+    centiles
+        In percent.
+    level
+        The coverage.
+    simultaneous
+        Whether each centile's band must cover all the rows of `new` at once.
+
+    Returns
+    -------
+    DataFrame
+        row (the label in `new`), centile, estimate, lower and upper.
+    """
+    wanted = percents(centiles)
+    with fit._scoring(new, fit.response.known_columns, extrapolate, population) as rows:
+        margins, known = _Margins(fit, rows, level, simultaneous), known_on(fit, rows)
+
+        def at(predictors: Floats) -> Distribution:
+            return fit.family(**parameters_at(fit.family, predictors), **known)
+
+        each, results = at(margins.predictors), {}
+        for percent in wanted:
+            estimate, z = each.ppf(percent / 100), sc.ndtri(percent / 100)
+            reach = margins.of(margins.slopes(lambda eta, y=estimate: at(eta).zscore(y)))  # type: ignore[misc]
+            results[percent] = np.array([estimate, _at_z(each, z - reach), _at_z(each, z + reach)])
+        return _long(rows, "centile", results)
+
+
+def _at_z(each: Distribution, z: Floats) -> Floats:
+    tail = sc.ndtr(-np.abs(z))
+    below, above = each.ppf(np.where(z <= 0, tail, np.nan)), each.isf(np.where(z > 0, tail, np.nan))
+    return np.where(z <= 0, below, above)
+
+
+def _mapped(scale: Link, centre: Floats, reach: Floats) -> Floats:
+    """Return an estimate and its limits, from an interval on a link's scale."""
+    ends = np.array([centre - reach, centre + reach])
+    with np.errstate(all="ignore"):
+        limits = scale.inverse(ends)
+    if scale.name == "inverse":
+        # The interval may hold 0, whose inverse is infinite.
+        limits = np.where(ends * centre <= 0, np.sign(centre) * np.inf, limits)[::-1]
+    else:
+        limits = np.where(np.isinf(ends), [[scale.image.lower], [scale.image.upper]], limits)
+    return np.vstack([scale.inverse(centre), limits])
+
+
+def parameter_intervals(
+    fit: "GamlssFit",
+    new: Data = None,
+    level: float = 0.95,
+    simultaneous: bool = False,
+    *,
+    extrapolate: bool = False,
+    population: bool = False,
+) -> pd.DataFrame:
+    """Return confidence intervals for the parameters, worked out on the scale of their links.
+
+    The arguments are those of `centile_intervals`.
+
+    Returns
+    -------
+    DataFrame
+        row, parameter, estimate, lower and upper.
+    """
+    with fit._scoring(new, (), extrapolate, population) as rows:
+        margins, results = _Margins(fit, rows, level, simultaneous), {}
+        for k, (parameter, scale) in enumerate(
+            zip(fit.family.parameters, fit.family.links, strict=True)
+        ):
+            slopes = np.zeros(margins.predictors.shape)
+            slopes[k] = 1
+            interval = _mapped(scale, margins.predictors[k], margins.of(slopes))
+            results[parameter.name] = np.clip(
+                interval, parameter.domain.lower, parameter.domain.upper
+            )
+        return _long(rows, "parameter", results)
+
+
+def mean_intervals(
+    fit: "GamlssFit",
+    new: Data = None,
+    level: float = 0.95,
+    simultaneous: bool = False,
+    *,
+    extrapolate: bool = False,
+    population: bool = False,
+) -> pd.DataFrame:
+    """Return confidence intervals for the mean of the response, which need not be mu.
+
+    The arguments are those of `centile_intervals`.
+
+    Returns
+    -------
+    DataFrame
+        estimate, lower and upper, with the index of `new`.
+    """
+    family, support = fit.family, fit.family.support
+    with fit._scoring(new, fit.response.known_columns, extrapolate, population) as rows:
+        margins, known = _Margins(fit, rows, level, simultaneous), known_on(fit, rows)
+        most = known.get("trials", support.upper)
+        bounded = bool(known) or np.isfinite(support.upper)
+        scale = link("identity" if support.lower < 0 else "logit" if bounded else "log")
+        unit = most if scale.name == "logit" else 1.0
+
+        def on_scale(mean: Floats) -> Floats:
+            with np.errstate(all="ignore"):
+                return scale.forward(mean / unit)
+
+        def at(predictors: Floats) -> Distribution:
+            return family(**parameters_at(family, predictors), **known)
+
+        mean = at(margins.predictors).mean()
+        with np.errstate(invalid="ignore"):
+            slopes = margins.slopes(lambda eta: on_scale(at(eta)._evaluate(family.mean)))
+        _, lower, upper = unit * _mapped(scale, on_scale(mean), margins.of(slopes))
+        return rows.frame({"estimate": mean, "lower": lower, "upper": upper})

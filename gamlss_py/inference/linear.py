@@ -1,0 +1,104 @@
+"""The linear coefficients of a fitted GAMLSS, and contrasts among them."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from gamlss_py.distributions.names import suggest
+from gamlss_py.errors import FormulaError
+from gamlss_py.formulas.matrix import Functions
+from gamlss_py.results.tables import wald_columns
+from gamlss_py.smoothers.rows import Floats
+
+if TYPE_CHECKING:
+    from gamlss_py.results.gamlss_fit import GamlssFit
+
+Name = str | tuple[str, str]
+"""A coefficient: (parameter, term), or the term alone for the first parameter."""
+
+
+def estimates_of(
+    fit: "GamlssFit", functions: Functions, level: float, exponentiate: bool = False
+) -> dict[str, Floats]:
+    """Return the columns of a table of linear functions. A fit that failed has no errors."""
+    errors, freedom = fit.uncertainty.errors(functions)
+    values = functions.at(fit.estimate.coefficients)
+    return wald_columns(
+        values, errors if fit.converged else errors * np.nan, freedom, level, exponentiate
+    )
+
+
+def coefficients(fit: "GamlssFit", exponentiate: bool = False, level: float = 0.95) -> pd.DataFrame:
+    """Return the linear coefficients of every parameter, on the scale of its link.
+
+    Parameters
+    ----------
+    exponentiate
+        Whether to give ratios, such as rate ratios under a log link and odds ratios under a logit.
+    level
+        The coverage of the intervals.
+
+    Returns
+    -------
+    DataFrame
+        parameter, term, estimate, std_error, statistic, p_value, lower and upper.
+    """
+    labels, matrix = fit.design.reported()
+    names = {"parameter": [name for name, _ in labels], "term": [term for _, term in labels]}
+    return pd.DataFrame(names | estimates_of(fit, Functions(matrix), level, exponentiate))
+
+
+def covariance(fit: "GamlssFit") -> pd.DataFrame:
+    """Return the covariance of `coefficients`. It is NaN for any that is at a boundary."""
+    labels, matrix = fit.design.reported()
+    known = np.where(np.isfinite(fit.coefficients()["std_error"]), 1, np.nan)
+    index = pd.MultiIndex.from_tuples(labels, names=["parameter", "term"])
+    return pd.DataFrame(
+        matrix @ fit.uncertainty.covariance @ matrix.T * np.outer(known, known), index, index
+    )
+
+
+def position_of(fit: "GamlssFit", labels: list[tuple[str, str]], name: Name) -> int:
+    """Find a coefficient among the labels."""
+    parameter, term = (fit.design.names[0], name) if isinstance(name, str) else name
+    if parameter not in fit.design.names:
+        raise FormulaError(
+            f"There is no parameter {parameter!r}. {suggest(parameter, fit.design.names)}"
+        )
+    if (parameter, term) not in labels:
+        own = [label for owner, label in labels if owner == parameter]
+        raise FormulaError(f"{parameter} has no coefficient {term!r}. {suggest(term, own)}")
+    return labels.index((parameter, term))
+
+
+def contrast(
+    fit: "GamlssFit",
+    *weights: Mapping[Name, float],
+    exponentiate: bool = False,
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """Estimate and test weighted sums of coefficients.
+
+    Parameters
+    ----------
+    *weights
+        For each contrast, the weight of each coefficient, such as ``{"g[T.b]": 1, "g[T.c]": -1}``.
+        Beyond the first parameter, name a coefficient as ``("sigma", "age")``.
+    exponentiate, level
+        As in `coefficients`.
+    """
+    labels, matrix = fit.design.reported()
+    mixing, names = np.zeros((len(weights), len(labels))), []
+    for line, contrasted in zip(mixing, weights, strict=True):
+        for name, weight in contrasted.items():
+            line[position_of(fit, labels, name)] += weight
+        names.append(
+            " ".join(
+                f"{w:+g} {n if isinstance(n, str) else ' '.join(n)}" for n, w in contrasted.items()
+            )
+        )
+    return pd.DataFrame(
+        {"contrast": names} | estimates_of(fit, Functions(mixing @ matrix), level, exponentiate)
+    )

@@ -1,0 +1,127 @@
+"""`gamlss`: from formulas and a table to a fitted model."""
+
+from collections.abc import Mapping
+
+from gamlss_py import distributions
+from gamlss_py.distributions import Family
+from gamlss_py.distributions.names import suggest
+
+from .engine.climb import Method
+from .engine.specification import Specification
+from .errors import ConvergenceWarning, FitWarning, FormulaError, warn
+from .formulas.reading import read_formulas
+from .formulas.sample import Weighting
+from .formulas.table import Data
+from .results.gamlss_fit import GamlssFit
+
+
+def gamlss(
+    formula: str,
+    data: Data,
+    family: str | Family = "NO",
+    *,
+    links: Mapping[str, str] | None = None,
+    trials: str | int | None = None,
+    freq_weights: str | None = None,
+    survey_weights: str | None = None,
+    strata: str | None = None,
+    cluster: str | None = None,
+    robust: bool = False,
+    method: Method = "mixed",
+    **formulas: str | None,
+) -> GamlssFit:
+    """Fit a distribution whose location, scale and shape can each depend on covariates.
+
+    Parameters
+    ----------
+    formula
+        The response and the terms of the first parameter, such as ``"bmi ~ pb(age) + sex"``.
+    data
+        A pandas or polars data frame, or a dict of columns. Rows that lack a value which the model
+        uses are left out, and counted in the summary.
+    family
+        R's abbreviation (``"BCT"``), a plain name (``"gamma"``) or a `Family`.
+    links
+        Links that differ from the family's own, such as ``{"mu": "log"}``.
+    trials
+        For a binomial family, the column that holds the number of trials, or that number.
+    freq_weights
+        The column that counts how many identical observations each row stands for.
+    survey_weights
+        The column of sampling weights. Standard errors are then design-based.
+    strata, cluster
+        The columns of a survey's strata and primary sampling units. `cluster` alone gives
+        cluster-robust standard errors.
+    robust
+        Whether to use sandwich standard errors, which do not rely on the family being right.
+    method
+        ``"mixed"`` takes Newton steps on all coefficients, with RS cycles where those fail.
+        ``"rs"`` takes only RS cycles. They reach the same fit.
+    **formulas
+        The terms of the other parameters, such as ``sigma="pb(age)"``. The default is a constant.
+
+    Returns
+    -------
+    GamlssFit
+
+    Raises
+    ------
+    FormulaError, DataError
+        If the model or the data cannot be used; the message says what to change.
+
+    Examples
+    --------
+    >>> import gamlss_py as gp
+    >>> kids = gp.datasets.nhanes_children()
+    >>> fit = gp.gamlss("bmi ~ pb(age) + sex", kids, family="BCCG", sigma="pb(age)")
+    >>> fit.centiles({"age": 10, "sex": "Female"}, [50, 97]).round(1)
+    """
+    if method not in ("mixed", "rs"):
+        raise FormulaError(f"method must be 'mixed' or 'rs', not {method!r}.")
+    chosen = _family(family, links)
+    weighting = Weighting(freq_weights, survey_weights, strata, cluster)
+    texts = _by_parameter(chosen, formula, formulas)
+    response, terms = read_formulas(texts, data, weighting, "trials" in chosen.known, trials)
+    fit = GamlssFit.of(
+        Specification(chosen, texts, response, terms, weighting, robust, method), data
+    )
+    if not fit.converged:
+        warn(fit.alarm, ConvergenceWarning)
+    for caution in fit.cautions:
+        warn(caution, FitWarning)
+    return fit
+
+
+def _family(family: str | Family, links: Mapping[str, str] | None) -> Family:
+    if not isinstance(links, Mapping | None):
+        raise FormulaError(f"links must be a dict, such as {{'mu': 'log'}}, not {links!r}.")
+    try:
+        chosen = distributions.family(family)
+        return chosen.with_links(links) if links else chosen
+    except ValueError as error:
+        raise FormulaError(str(error)) from None
+
+
+def _by_parameter(family: Family, formula: str, others: Mapping[str, str | None]) -> dict[str, str]:
+    first, *rest = family.parameter_names
+    for name, text in others.items():
+        if name in rest or text is None:
+            continue
+        if name == "weights":
+            hint = (
+                "Say what they mean: freq_weights count rows; survey_weights are sampling weights."
+            )
+        elif name == "offset":
+            hint = "Put it in the formula, as in 'y ~ x + offset(log(years))'."
+        elif name == first:
+            hint = "Its terms go in the main formula."
+        else:
+            options = ["links", "trials", *vars(Weighting()), "robust", "method"]
+            hint = suggest(name, [*rest, *options])
+        raise FormulaError(
+            f"{name}= is not an option here: {family.name} has {', '.join(family.parameter_names)}. {hint}"
+        )
+    return {
+        first: formula,
+        **{name: "1" if others.get(name) is None else others[name] for name in rest},
+    }  # type: ignore[dict-item]

@@ -1,0 +1,21 @@
+"""Colours and labels, which need no import of matplotlib."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+INK = "#14507d"
+ACCENT = "#c8501e"
+POINTS = "#555555"
+
+
+def literal(text: object) -> str:
+    """Escape users' text, so that dollar signs are not read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def label(axes: "Axes", x: object = "", y: object = "", title: object = "") -> None:
+    """Name a panel and its axes."""
+    axes.set(xlabel=literal(x), ylabel=literal(y))
+    axes.set_title(literal(title), loc="left", fontsize="medium", fontweight="bold")

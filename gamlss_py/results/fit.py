@@ -1,0 +1,145 @@
+"""What every kind of fitted model has in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from gamlss_py.errors import FormulaError
+from gamlss_py.formulas.design import Design
+from gamlss_py.formulas.expressions import columns_in
+from gamlss_py.formulas.response import Response
+from gamlss_py.formulas.sample import Sample
+from gamlss_py.formulas.table import Data
+from gamlss_py.plots import centiles as centile_plots
+
+from . import grids
+from .scoring import Scoring
+from .summary import Summary
+from .tables import CENTILES
+
+
+class Fit(ABC):
+    """A fitted model. It keeps its own copy of the columns used, but predicts without them.
+
+    Attributes
+    ----------
+    converged
+        Whether the fit reached its optimum.
+    nobs
+        The number of observations used: rows, counted by their frequency weights.
+    dropped
+        The number of rows left out for a missing value.
+    """
+
+    def __init__(self, response: Response, design: Design, sample: Sample, converged: bool) -> None:
+        self.response, self.design, self.sample = response, design, sample
+        self.converged, self.nobs, self.dropped = converged, sample.nobs, sample.dropped
+
+    @abstractmethod
+    def summary(self) -> Summary:
+        """Describe the fit: as text in a terminal, and as tables in a notebook."""
+
+    @abstractmethod
+    def coefficients(self, exponentiate: bool = False, level: float = 0.95) -> pd.DataFrame:
+        """Return the linear coefficients. The first two columns say which each one is."""
+
+    @abstractmethod
+    def centiles(
+        self,
+        new: Data = None,
+        centiles: Sequence[float] = CENTILES,
+        *,
+        extrapolate: bool = False,
+        population: bool = False,
+    ) -> pd.DataFrame:
+        """Return a column for each centile, given in percent: P3, P50, P97."""
+
+    def centile_intervals(
+        self,
+        new: Data = None,
+        centiles: Sequence[float] = CENTILES,
+        level: float = 0.95,
+        simultaneous: bool = False,
+        *,
+        extrapolate: bool = False,
+        population: bool = False,
+    ) -> pd.DataFrame:
+        """Return row, centile, estimate, lower and upper."""
+        raise FormulaError("This model has no intervals for centiles. Use bootstrap().")
+
+    @abstractmethod
+    def _refitted(self, sample: Sample) -> Self:
+        """Fit a resample with the same bases, starting from this fit."""
+
+    @abstractmethod
+    def _fitted_afresh(self, data: Data) -> Self:
+        """Fit the same model to other data, without warnings."""
+
+    def _simulated(self, rng: np.random.Generator) -> Sample:
+        """Draw new responses for the training rows."""
+        raise FormulaError("This model has no distribution to draw from. Resample cases instead.")
+
+    @cached_property
+    def covariates(self) -> dict[str, grids.Covariate]:
+        """The typical value and the range of each column that the predictors use."""
+        return grids.summarise(self.design, self.sample, self.response.known_columns)
+
+    def covariate(self, name: str) -> grids.Covariate:
+        """Return one of `covariates`, with a helpful error if there is no such one."""
+        return grids.find(self.covariates, name)
+
+    def main_covariate(self) -> str | None:
+        """Return the first covariate that is smoothed, or else numeric, or else a factor."""
+        smoothed = columns_in(*(variable for variable, _, _ in self.design.limits))
+        plain = sorted(self.design.columns, key=lambda name: self.covariates[name].is_factor)
+        return next(iter([*smoothed, *plain]), None)
+
+    def grid(
+        self, *over: str | Sequence[str], points: int | None = None, **at: Any
+    ) -> pd.DataFrame:
+        """Return rows that run over some covariates, with the others at their mean or mode.
+
+        Parameters
+        ----------
+        *over
+            The covariates to vary: numbers over their range, and factors over their levels.
+        points
+            The number of values of each numeric one; by default 100 for one, and 30 for two.
+        **at
+            Values for other covariates, such as ``sex="Female"`` or ``age=[5, 10]``.
+        """
+        names = [name for item in over for name in ([item] if isinstance(item, str) else item)]
+        return grids.grid(self.covariates, names, at, points)
+
+    plot_centiles = centile_plots.plot_centiles
+
+    def _scoring(
+        self,
+        new: Data,
+        also: Sequence[str] = (),
+        extrapolate: bool = False,
+        population: bool = False,
+    ) -> Scoring:
+        return Scoring(
+            self.design, self.sample if new is None else new, also, extrapolate, population
+        )
+
+    def _observations(self) -> str:
+        """Say how many rows were used, how they were weighted, and how many were not."""
+        weighting, rows = self.sample.weighting, len(self.sample.weights)
+        text = f"{self.nobs:,}"
+        if weighting.freq_weights:
+            text += f" in {rows:,} rows weighted by {weighting.freq_weights}"
+        if weighting.survey_weights:
+            effective = self.sample.weights.sum()
+            text += f" weighted by {weighting.survey_weights}, worth {effective:,.0f} unweighted"
+        return text + (
+            f" ({self.dropped:,} more dropped for a missing value)" if self.dropped else ""
+        )
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()

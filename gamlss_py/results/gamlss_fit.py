@@ -1,0 +1,133 @@
+"""The result of `gamlss`."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from gamlss_py.diagnostics import checks, term_effects
+from gamlss_py.engine.likelihood import parameters_at
+from gamlss_py.engine.specification import Solution, Specification
+from gamlss_py.errors import FormulaError
+from gamlss_py.formulas.sample import Sample
+from gamlss_py.formulas.table import Data
+from gamlss_py.inference import adaptation, intervals, linear, profile, terms
+from gamlss_py.plots import diagnostics as diagnostic_plots
+from gamlss_py.plots import effects as effect_plots
+
+from . import describing, predicting
+from .fit import Fit
+
+
+class GamlssFit(Fit):
+    """A fitted GAMLSS.
+
+    Attributes
+    ----------
+    family
+        The family, with the links used.
+    loglik, deviance
+        The log-likelihood without penalties, and -2 times that (R's "global deviance").
+    edf
+        The effective degrees of freedom of all parameters together.
+    boundaries
+        The parameters whose best value is at an end of their range, such as no overdispersion.
+    alarm
+        Why the fit cannot be trusted, or "" if it has converged.
+    cautions
+        The warnings that the fit gave although it is sound, such as a column dropped as aliased.
+    """
+
+    def __init__(self, specification: Specification, solution: Solution) -> None:
+        estimate = solution.estimate
+        super().__init__(solution.response, estimate.design, solution.sample, estimate.converged)
+        self.specification, self.solution, self.family = (
+            specification,
+            solution,
+            specification.family,
+        )
+        self.estimate, self.uncertainty = estimate, solution.uncertainty
+        self.loglik, self.deviance, self.edf = estimate.loglik, -2 * estimate.loglik, estimate.edf
+        self.boundaries = estimate.boundaries
+        self.alarm, self.cautions = solution.alarm, solution.cautions
+
+    @classmethod
+    def of(cls, specification: Specification, data: Data) -> Self:
+        """Fit a model."""
+        return cls(specification, specification.solve(data))
+
+    def gaic(self, c: float = 2.0) -> float:
+        """Return the deviance plus `c` times the effective degrees of freedom. Lower is better."""
+        return self.deviance + c * self.edf
+
+    @property
+    def aic(self) -> float:
+        """GAIC(2)."""
+        return self.gaic(2)
+
+    @property
+    def bic(self) -> float:
+        """GAIC(log n). Under survey weights, n is the effective sample size."""
+        return self.gaic(float(np.log(self.sample.weights.sum())))
+
+    # Each verb is written, with its documentation, in the module of its topic.
+    summary = describing.summary
+    predict = predicting.predict
+    distribution = predicting.distribution
+    centiles = predicting.centiles
+    zscores = predicting.zscores
+    residuals = predicting.residuals
+
+    coefficients = linear.coefficients
+    covariance = linear.covariance
+    contrast = linear.contrast
+    smooths = terms.smooths
+    wald_tests = terms.wald_tests
+    random_effects = terms.random_effects
+    profile_intervals = profile.profile_intervals
+    centile_intervals = intervals.centile_intervals
+    parameter_intervals = intervals.parameter_intervals
+    mean_intervals = intervals.mean_intervals
+    adapt = adaptation.adapt
+
+    effects = term_effects.effects
+    residual_summary = checks.residual_summary
+    worms = checks.worms
+    q_statistics = checks.q_statistics
+    coverage = checks.coverage
+    plot_effects = effect_plots.plot_effects
+    plot_residuals = diagnostic_plots.plot_residuals
+    plot_worms = diagnostic_plots.plot_worms
+    plot_q_statistics = diagnostic_plots.plot_q_statistics
+    plot_coverage = diagnostic_plots.plot_coverage
+
+    def __repr__(self) -> str:
+        state = (
+            f"deviance {self.deviance:.2f}, edf {self.edf:.2f}"
+            if self.converged
+            else "NOT CONVERGED"
+        )
+        return f"<GamlssFit {self.family.name} of {self.response}, {self.nobs:,} observations: {state}>"
+
+    def _refitted(self, sample: Sample) -> Self:
+        return type(self)(self.specification, self.specification.solve_again(self.solution, sample))
+
+    def _fitted_afresh(self, data: Data) -> Self:
+        return self.of(self.specification, data)
+
+    def _simulated(self, rng: np.random.Generator) -> Sample:
+        if self.sample.outcome.bounds is not None:
+            raise FormulaError(
+                "The model does not say how rows come to be censored. Resample cases."
+            )
+        sample, coefficients = self.sample.expanded(), self.estimate.coefficients.copy()
+        # Another sample would have other sites, so the random effects are drawn too.
+        for smooth in self.design.smooths:
+            if smooth.is_random:
+                spread = np.exp(-self.estimate.log_lambda[smooth.penalties] / 2)
+                coefficients[smooth.span] = rng.normal(0, spread, smooth.size)
+        predictors = self.specification.problem(self.estimate, sample).matrix.predictors(
+            coefficients
+        )
+        drawn = self.family(**parameters_at(self.family, predictors), **sample.outcome.known)
+        return replace(sample, outcome=replace(sample.outcome, y=drawn.rvs(random_state=rng)))
