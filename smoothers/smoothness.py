@@ -41,10 +41,14 @@ class Smoothness:
         Shape (penalties, coefficients): the penalties are diagonal in these coordinates.
     rules
         One for each penalty.
+    restraint
+        The diagonal of a further, fixed penalty.
     """
 
-    def __init__(self, diagonals: Floats, rules: Sequence[Rule]) -> None:
-        self.diagonals = diagonals
+    def __init__(
+        self, diagonals: Floats, rules: Sequence[Rule], restraint: Floats | float = 0.0
+    ) -> None:
+        self.diagonals, self.restraint = diagonals, restraint
         self.kinds = np.array([rule.kind for rule in rules], dtype=str)
         self.values = np.array([rule.value for rule in rules], dtype=float)
         self.log_lambda = np.zeros(len(rules))
@@ -54,7 +58,7 @@ class Smoothness:
     @property
     def penalty(self) -> Floats:
         """The diagonal of the total penalty."""
-        return np.exp(self.log_lambda) @ self.diagonals
+        return np.exp(self.log_lambda) @ self.diagonals + self.restraint
 
     @property
     def is_adaptive(self) -> bool:
@@ -72,7 +76,7 @@ class Smoothness:
     def restarted(self) -> "Smoothness":
         """Return a copy with the same lambdas, and no memory of how they were reached."""
         rules = map(Rule, self.kinds, self.values)
-        fresh = Smoothness(self.diagonals, list(rules))
+        fresh = Smoothness(self.diagonals, list(rules), self.restraint)
         fresh.log_lambda = self.log_lambda.copy()
         return fresh
 
@@ -124,7 +128,7 @@ class Smoothness:
         slope makes it Newton's method, which needs far fewer steps.
         """
         parts = np.exp(self.log_lambda)[:, None] * self.diagonals
-        total = parts.sum(axis=0)
+        total = parts.sum(axis=0) + self.restraint
         shares = parts / np.maximum(total, _TINY)
         edf = np.maximum(shares @ freedom(system, total), _TINY)
         shrunk, traces = parts @ system.variances, system.trace_products(parts)

@@ -62,6 +62,11 @@ class Climb:
         self._damping, self._trusted = 0.0, False
 
     @property
+    def converged(self) -> bool:
+        """Whether the last run reached a maximum."""
+        return self.status is Status.CONVERGED
+
+    @property
     def objective(self) -> float:
         """The penalised log-likelihood."""
         return self.point.sums.value - self.smoothness.penalty @ self.point.coefficients**2 / 2

@@ -20,6 +20,8 @@ class Estimate:
 
     Attributes
     ----------
+    restraint
+        A fixed penalty on smooths that would otherwise leave the likelihood no maximum, or 0.
     units
         A typical change in each predictor.
     freedom
@@ -33,6 +35,7 @@ class Estimate:
     design: Design
     coefficients: Floats
     log_lambda: Floats
+    restraint: Floats | float
     units: Floats
     loglik: float
     freedom: Floats
@@ -53,11 +56,12 @@ class Estimate:
             problem.design,
             point.coefficients,
             smoothness.log_lambda,
+            smoothness.restraint,
             problem.units,
             (exact or point).sums.value,
             _freedom_on_face(climb, system),
             Uncertainty(covariance, flat, system.pull, system.within_inverse, wobble),
-            tuple(find_boundaries(climb, flat)) if climb.status is Status.CONVERGED else (),
+            tuple(find_boundaries(climb, flat)) if climb.converged else (),
             climb.status,
             climb.passes,
         )
@@ -74,7 +78,7 @@ class Estimate:
 
     def smoothness(self) -> Smoothness:
         """Return the lambdas, ready to be adapted further."""
-        smoothness = Smoothness(self.design.diagonals, self.design.rules)
+        smoothness = Smoothness(self.design.diagonals, self.design.rules, self.restraint)
         smoothness.log_lambda = self.log_lambda.copy()
         return smoothness
 

@@ -1,24 +1,30 @@
 """The search for the highest maximum: through cusps and edges, and from several starts."""
 
+import itertools
+from collections.abc import Iterator
+
 import numpy as np
 
 from gamlss_py.smoothers.smoothness import Smoothness
 
-from .climb import Climb, Method, Status
+from .climb import TOLERANCE, Climb, Method, Status
 from .problem import Point, Problem
 from .start import Starts
 
-_SOFTNESSES = 10.0 ** -np.arange(1, 10)
+_SOFTNESSES = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
 _PATIENCE = 5
-# Where a shape parameter's error is larger than this, the likelihood often has several peaks.
+# A likelihood often has several peaks with so few rows, or so large an error in a shape parameter.
+_FEW = 2_000
 _VAGUE = 0.25
+# The prior standard deviations, tried in turn, for smooths that leave the likelihood no maximum.
+_RESTRAINTS = (1.0, 0.3, 0.1)
 
 
-def finish(climb: Climb) -> Climb:
+def finish(climb: Climb, tolerance: float = TOLERANCE) -> Climb:
     """Run a climb to its end. If it snags on a cusp or an edge, approach that gradually."""
     if not climb.problem.is_rough:
-        climb.run()
-    elif climb.run(patience=_PATIENCE) in (Status.STALLED, Status.EXHAUSTED):
+        climb.run(tolerance)
+    elif climb.run(tolerance, _PATIENCE) in (Status.STALLED, Status.EXHAUSTED):
         _approach(climb)
     return climb
 
@@ -26,34 +32,48 @@ def finish(climb: Climb) -> Climb:
 def _approach(climb: Climb) -> None:
     previous = -np.inf
     for softness in _SOFTNESSES:
+        earlier = climb.point, climb.softness, climb.status
         climb.soften(softness)
         if climb.run(tolerance=1e-6) is Status.UNBOUNDED:
             return
-        if climb.status is Status.CONVERGED and abs(climb.objective - previous) < 1e-4:
+        if (
+            climb.status is not Status.CONVERGED
+            and softness < 1e-4
+            and earlier[2] is Status.CONVERGED
+        ):
+            # Rounding error now hides the peak, which the last stage had all but reached.
+            climb.point, climb.softness, climb.status = earlier
+            return
+        if climb.status is Status.CONVERGED and abs(climb.objective - previous) < 1e-3:
             return
         previous = climb.objective
 
 
 def search(starts: Starts, method: Method) -> Climb:
     """Climb from the usual start, and from others if the result leaves room for doubt."""
-    problem = starts.problem
 
-    def from_scratch(point: Point, eager: bool) -> Climb:
-        climb = Climb(problem, point, starts.smoothness(point), method)
+    def from_scratch(point: Point, eager: bool = False, restraint: float = np.inf) -> Climb:
+        climb = Climb(starts.problem, point, starts.smoothness(point, restraint), method)
         climb.eager_rounds *= eager
         return finish(climb)
 
     first = starts.first()
     best = from_scratch(first, eager=True)
-    if best.status is not Status.CONVERGED and best.smoothness.is_adaptive:
-        best = max(best, from_scratch(first, eager=False), key=_merit)
-    if best.status is Status.CONVERGED and not _is_vague(best):
+    if not best.converged and best.smoothness.is_adaptive:
+        best = max(best, from_scratch(first), key=_merit)
+    if best.converged and not _is_doubtful(best):
         return best
     for point in starts.others():
-        if best.status is Status.CONVERGED:
-            best = _challenge(best, point)
-        else:
-            best = max(best, from_scratch(point, eager=False), key=_merit)
+        best = (
+            _challenge(best, point)
+            if best.converged
+            else max(best, from_scratch(point), key=_merit)
+        )
+    for point in _neighbours(best):
+        best = _challenge(best, point)
+    for restraint in _RESTRAINTS if starts.restrainable.any() else ():
+        if not best.converged and (restrained := from_scratch(first, True, restraint)).converged:
+            return restrained
     return best
 
 
@@ -65,27 +85,52 @@ def resume(
 
 
 def _merit(climb: Climb) -> tuple[bool, bool, float]:
-    return climb.status is Status.CONVERGED, climb.status is Status.UNBOUNDED, climb.objective
+    return climb.converged, climb.status is Status.UNBOUNDED, climb.objective
+
+
+def _height(climb: Climb) -> float:
+    """Return the objective without any softening."""
+    exact = climb.problem.at(climb.point.coefficients) if climb.softness else climb.point
+    return climb.objective + (exact or climb.point).sums.value - climb.point.sums.value
 
 
 def _challenge(best: Climb, point: Point) -> Climb:
     """Climb from another start at the same smoothness, where the two heights can be compared."""
-    rival = finish(Climb(best.problem, point, best.smoothness, best.method, adapting=False))
-    if rival.status is not Status.CONVERGED or rival.objective < best.objective + 1e-3:
+    rival = Climb(best.problem, point, best.smoothness, "mixed", adapting=False)
+    rival.origin = best.origin
+    if not finish(rival, tolerance=1e-3).converged or _height(rival) < _height(best) + 1e-3:
         return best
-    if not best.smoothness.is_adaptive:
-        return rival
-    rival.soften(0.0)
-    rival = resume(best.problem, rival.point, best.smoothness, best.method)
-    return rival if rival.status is Status.CONVERGED else best
+    rival.smoothness = best.smoothness.restarted()
+    rival.adapting = rival.smoothness.is_adaptive
+    if rival.softness:
+        rival.run(tolerance=1e-6)
+    else:
+        finish(rival)
+    return rival if rival.converged else best
 
 
-def _is_vague(climb: Climb) -> bool:
+def _is_doubtful(climb: Climb) -> bool:
     problem, model = climb.problem, climb.model()
     if len(problem.units) == 1:
         return False
-    if not model.undamped or climb.softness:
+    if not model.undamped or problem.weights.sum() <= _FEW:
         return True
     variances = model.undamped[0].variances * problem.metric
     spans = (problem.design.linear(k)[1] for k in range(1, len(problem.units)))
     return any(variances[span].sum() > _VAGUE**2 for span in spans)
+
+
+def _neighbours(climb: Climb) -> Iterator[Point]:
+    """Yield points well to either side of a peak, along the ridges that leave it most gently."""
+    problem, design = climb.problem, climb.problem.design
+    if not climb.converged or len(problem.units) < 3 or design.smooths:
+        return
+    scale = np.sqrt(problem.metric)
+    _, errors, axes = np.linalg.svd(climb.model().definite(0.0)[0].inverse_root * scale)
+    for error, axis in itertools.islice(
+        zip(errors[errors < 30], axes[errors < 30], strict=True), 2
+    ):
+        for sign in (1, -1):
+            shift = sign * np.clip(4 * error, 1.5, 4) * axis / scale
+            if point := problem.at(climb.point.coefficients + shift):
+                yield point

@@ -4,6 +4,8 @@ import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from gamlss_py.distributions import Family
 from gamlss_py.formulas.building import Blueprint
 from gamlss_py.formulas.matrix import DesignMatrix
@@ -88,7 +90,7 @@ class Specification:
             )
             climb = point and resume(problem, point, earlier.estimate.smoothness(), self.method)
             # A limit is too flat to climb back from, so a fit that ended at one is no start.
-            if not climb or climb.status is not Status.CONVERGED:
+            if not climb or not climb.converged:
                 starts = Starts(self.family, problem.matrix, sample.outcome, sample.weights)
                 climb = search(starts, self.method)
             return self._solution(earlier.response, sample, climb, Estimate.of(climb))
@@ -104,7 +106,7 @@ class Specification:
 
 
 def _alarm(climb: Climb, sample: Sample) -> str:
-    if climb.status is Status.CONVERGED:
+    if climb.converged:
         return ""
     remedy = "Give the shape parameters fewer terms, or choose a family with fewer parameters."
     if climb.status is Status.UNBOUNDED:
@@ -120,6 +122,14 @@ def _cautions(bases: BasisSearch) -> tuple[str, ...]:
     estimate = bases.best.estimate
     design = estimate.design
     cautions = design.aliasing()
+    if np.any(estimate.restraint):
+        held = dict.fromkeys(
+            design.names[k] for k in design.owners[np.flatnonzero(estimate.restraint)]
+        )
+        cautions.append(
+            f"The smooths of {', '.join(held)} were shrunk towards constants, because the likelihood "
+            "has no maximum otherwise. The data are too few for so many curves: simplify the model."
+        )
     for smooth in bases.too_small:
         cautions.append(
             f"{smooth.label} in {design.names[smooth.predictor]} may be too stiff: its basis misses "

@@ -141,10 +141,24 @@ class Starts:
     def _point(self, first: Floats, constants: Sequence[float]) -> Point | None:
         return self.problem.at(self._fitter.solve([first, *constants]))
 
-    def smoothness(self, point: Point) -> Smoothness:
-        """Return lambdas to start from: the rough fit's for the first parameter, else stiff ones."""
+    @property
+    def restrainable(self) -> Floats:
+        """The coefficients of automatic smooths beyond the first parameter."""
+        chosen = np.zeros(self.problem.design.size, bool)
+        for smooth in self.problem.design.smooths:
+            chosen[smooth.span] = smooth.predictor > 0 and smooth.term.rule.kind in ("reml", "gaic")
+        return chosen
+
+    def smoothness(self, point: Point, restraint: float = np.inf) -> Smoothness:
+        """Return the first lambdas: the rough fit's for the first parameter, and else stiff ones.
+
+        `restraint` is a prior standard deviation, in units, for what is `restrainable`.
+        """
         design, fitter = self.problem.design, self._fitter
-        smoothness = Smoothness(design.diagonals, design.rules)
+        units = self.problem.units[design.owners]
+        smoothness = Smoothness(
+            design.diagonals, design.rules, self.restrainable / (restraint * units) ** 2
+        )
         information = np.bincount(design.owners, np.abs(point.sums.curvature.diagonal()))
         scale = information / np.maximum(
             np.bincount(design.owners, fitter.curvature.diagonal()), 1e-300

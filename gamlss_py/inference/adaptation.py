@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gamlss_py.engine.checks import check_support, within_support
-from gamlss_py.engine.climb import Climb, Status
+from gamlss_py.engine.climb import Climb
 from gamlss_py.engine.estimate import Estimate
 from gamlss_py.engine.search import finish
 from gamlss_py.engine.uncertainty import Uncertainty
@@ -73,7 +73,11 @@ def adapt(fit: "GamlssFit", new: Data, freq_weights: str | None = None) -> "Gaml
         fit.estimate.coefficients,
         fit.estimate.freedom,
     )
-    estimate = replace(fit.estimate, design=design, coefficients=coefficients, freedom=freedom)
+    restraint = np.zeros(design.size)
+    restraint[old] = fit.estimate.restraint
+    estimate = replace(
+        fit.estimate, design=design, coefficients=coefficients, freedom=freedom, restraint=restraint
+    )
     climb = _climb(fit, estimate, sample, known)
 
     def extended(uncertainty: Uncertainty) -> Uncertainty:
@@ -95,7 +99,7 @@ def _climb(fit: "GamlssFit", estimate: Estimate, sample: Sample, known: Floats) 
     climb = point and finish(
         Climb(problem, point, estimate.smoothness(), adapting=False, frozen=known)
     )
-    if not climb or climb.status is not Status.CONVERGED:
+    if not climb or not climb.converged:
         raise DataError(
             "The new levels' effects did not converge. Check the rows' units and values."
         )

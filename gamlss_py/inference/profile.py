@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from gamlss_py.engine.climb import Climb, Status
+from gamlss_py.engine.climb import Climb
 from gamlss_py.engine.problem import Point, Problem
 from gamlss_py.engine.search import finish
 from gamlss_py.engine.start import Starts
@@ -77,7 +77,7 @@ class _Profile:
         )
         point = pinned.at(self.latest if self.restart is None else self.restart)
         climb = point and finish(Climb(pinned, point, self.smoothness, adapting=False))
-        if not climb or climb.status is not Status.CONVERGED:
+        if not climb or not climb.converged:
             return np.nan
         self.latest = climb.point.coefficients
         return float(np.sqrt(max(2 * (self.peak - climb.objective), 0)))

@@ -1,0 +1,1 @@
+"""Timings beside R, and simulations of coverage and convergence."""
