@@ -17,7 +17,7 @@ from .climb import Climb
 from .estimate import Estimate
 
 # Another basis must lower GAIC(3) by this much to replace the plain one.
-_WORTHWHILE = 1.0
+_GAIN_TO_STRETCH, _GAIN_TO_REFINE = 1.0, 4.0
 # How many standard deviations the scores must stray before a basis is in doubt.
 _SUSPICIOUS = 4.0
 
@@ -30,12 +30,12 @@ class Attempt:
     climb: Climb
     estimate: Estimate
 
-    def beats(self, other: "Attempt") -> bool:
+    def beats(self, other: "Attempt", margin: float) -> bool:
         """Tell whether this is clearly the better fit."""
         mine, theirs = self.estimate, other.estimate
         if mine.converged != theirs.converged:
             return mine.converged
-        return 2 * (mine.loglik - theirs.loglik) - 3 * (mine.edf - theirs.edf) > _WORTHWHILE
+        return 2 * (mine.loglik - theirs.loglik) - 3 * (mine.edf - theirs.edf) > margin
 
 
 class BasisSearch:
@@ -68,9 +68,9 @@ class BasisSearch:
         climb = self._fit(self._blueprint.build(bases))
         return Attempt(bases, climb, Estimate.of(climb))
 
-    def _try(self, number: int, basis: Basis) -> Attempt:
+    def _try(self, number: int, basis: Basis, margin: float) -> Attempt:
         attempt = self._attempt({**self.best.bases, number: basis})
-        if attempt.beats(self.best):
+        if attempt.beats(self.best, margin):
             self.best = attempt
         return attempt
 
@@ -84,7 +84,7 @@ class BasisSearch:
         block, blueprint = self._block(self.best, number), self._blueprint
         covariates = [blueprint.values[variable] for variable in block.variables]
         if basis := block.basis.stretched(*covariates, weights=blueprint.sample.weights):
-            self._try(number, basis)
+            self._try(number, basis, _GAIN_TO_STRETCH)
 
     def _refine(self, number: int) -> None:
         latest = self.best
@@ -95,7 +95,7 @@ class BasisSearch:
                 if latest is self.best:
                     self.too_small += doubtful
                 return
-            latest = self._try(number, basis)
+            latest = self._try(number, basis, _GAIN_TO_REFINE)
 
     def _doubtful(self, attempt: Attempt, number: int) -> list[Smooth]:
         """Return the block's smooths whose scores still depend on their covariates."""

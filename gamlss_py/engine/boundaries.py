@@ -9,11 +9,13 @@ from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.system import System
 
 from .climb import Climb
-from .likelihood import edges
+from .softening import edges
 
 # A predictor whose standard error is this many typical changes is not held by the likelihood.
 _LOOSE = 30.0
-_TRAVELLED = 4.0
+_TRAVELLED = 2.5
+# A drift's length is arbitrary. This makes what still moved by a fifth of a unit count as loose.
+_DRIFT_ERROR = 5 * _LOOSE
 
 
 @dataclass(frozen=True)
@@ -49,18 +51,19 @@ class Boundary:
 
 def split_covariance(climb: Climb, system: System) -> tuple[Floats, Floats]:
     """Return the covariance without its flat directions, and those, each one error long."""
-    problem = climb.problem
-    scale = np.sqrt(problem.metric[: problem.design.dense_size])
+    problem, size = climb.problem, climb.problem.design.dense_size
+    scale = np.sqrt(problem.metric[:size])
+    drifts = np.empty((0, size)) if climb.drift is None else _DRIFT_ERROR * climb.drift[None, :size]
     # A direction that moves one row alone has this root mean square.
     least = _LOOSE / np.sqrt(len(problem.weights))
     if system.covariance.diagonal() @ scale**2 < least**2:
-        return system.covariance, np.empty((len(scale), 0))
+        return system.covariance, drifts.T
     _, errors, axes = np.linalg.svd(system.inverse_root * scale)
     directions = errors[:, None] * axes / scale
     flat = np.array(
         [e > least and _is_flat(climb, d) for e, d in zip(errors, directions, strict=True)]
     )
-    return directions[~flat].T @ directions[~flat], directions[flat].T
+    return directions[~flat].T @ directions[~flat], np.vstack([directions[flat], drifts]).T
 
 
 def _moves(climb: Climb, direction: Floats) -> Floats:
@@ -84,6 +87,8 @@ def find_boundaries(climb: Climb, flat: Floats) -> list[Boundary]:
     problem, family = climb.problem, climb.problem.family
     predictors = problem.matrix.predictors(climb.point.coefficients)
     travelled = (predictors - problem.matrix.predictors(climb.origin)) / problem.units[:, None]
+    if climb.drift is not None:
+        travelled += _DRIFT_ERROR * _moves(climb, climb.drift) / problem.units[:, None]
     spread = np.sqrt(sum((_moves(climb, d) ** 2 for d in flat.T), np.zeros(predictors.shape)))
     # Flat directions leak a little into the rows that they do not concern.
     spread /= problem.units[:, None]

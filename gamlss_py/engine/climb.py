@@ -18,7 +18,7 @@ TOLERANCE = 1e-7
 
 # When rounding error or a kink stops every step, a gain this small is left where it is.
 _NEGLIGIBLE = 1e-4
-_MOST_ROUNDS = {"mixed": 400, "rs": 3000}
+_MOST_ROUNDS = {"mixed": 150, "rs": 3000}
 _SHORTEST = 1e-9
 _LEAP = 4.0
 
@@ -41,6 +41,12 @@ class Climb:
         Updated in place, unless `adapting` is false.
     frozen
         Coefficients to hold where they are.
+
+    Attributes
+    ----------
+    mildest, drift
+        If the maximum was approached through softened likelihoods: the peak of the first of them,
+        and the direction in which a parameter was still running to its limit, if one was.
     """
 
     def __init__(
@@ -58,6 +64,8 @@ class Climb:
         self.origin, self.softness = point.coefficients, 0.0
         self.status, self.passes, self.failures = Status.EXHAUSTED, 1, 0
         self.eager_rounds = 25
+        self.mildest: Point | None = None
+        self.drift: Floats | None = None
         self._radii: dict[int | None, float] = {}
         self._damping, self._trusted = 0.0, False
 
@@ -128,8 +136,10 @@ class Climb:
 
     def _cycle(self) -> bool:
         """Take one RS cycle: a step in each parameter in turn, with the others held."""
-        moved = [self._step(self.model(k), k) for k in range(len(self.problem.units))]
-        return any(moved)
+        before = self.objective
+        for k in range(len(self.problem.units)):
+            self._step(self.model(k), k)
+        return self.objective > before + 1e-10
 
     def _step(self, model: Quadratic, only: int | None) -> bool:
         """Move to a higher point, shortening the step until one is found; tell whether one was."""

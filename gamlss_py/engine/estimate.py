@@ -11,6 +11,7 @@ from gamlss_py.smoothers.system import System
 
 from .boundaries import Boundary, find_boundaries, split_covariance
 from .climb import Climb, Status
+from .problem import Point
 from .uncertainty import Uncertainty, wobbles
 
 
@@ -22,8 +23,8 @@ class Estimate:
     ----------
     restraint
         A fixed penalty on smooths that would otherwise leave the likelihood no maximum, or 0.
-    units
-        A typical change in each predictor.
+    units, anchors
+        A typical change in each predictor, and its typical starting value.
     freedom
         The effective degrees of freedom of each coefficient.
     uncertainty
@@ -37,6 +38,7 @@ class Estimate:
     log_lambda: Floats
     restraint: Floats | float
     units: Floats
+    anchors: Floats
     loglik: float
     freedom: Floats
     uncertainty: Uncertainty
@@ -49,7 +51,7 @@ class Estimate:
         """Sum up a climb."""
         problem, smoothness, point = climb.problem, climb.smoothness, climb.point
         exact = problem.at(point.coefficients) if climb.softness else None
-        system = _final_system(climb, exact is not None)
+        system = _final_system(climb, exact)
         covariance, flat = split_covariance(climb, system)
         wobble = wobbles(problem.design, system, covariance, smoothness.log_lambda)
         return cls(
@@ -58,6 +60,7 @@ class Estimate:
             smoothness.log_lambda,
             smoothness.restraint,
             problem.units,
+            problem.anchors,
             (exact or point).sums.value,
             _freedom_on_face(climb, system),
             Uncertainty(covariance, flat, system.pull, system.within_inverse, wobble),
@@ -83,13 +86,12 @@ class Estimate:
         return smoothness
 
 
-def _final_system(climb: Climb, softened: bool) -> System:
-    # Right on a cusp or an edge the curvature is enormous, and says nothing about sampling error.
-    for softness in (0.0, 0.3) if softened else ():
-        if point := climb.problem.at(climb.point.coefficients, softness):
-            plain = Climb(climb.problem, point, climb.smoothness).model()
-            if plain.undamped:
-                return plain.undamped[0]
+def _final_system(climb: Climb, exact: Point | None) -> System:
+    # Against a cusp, an edge or a wall the curvature is enormous, and says nothing about sampling
+    # error. That of the mildest stage of the approach does.
+    for point in (exact if climb.drift is None else None, climb.mildest):
+        if point and (peak := Climb(climb.problem, point, climb.smoothness).model().undamped):
+            return peak[0]
     return climb.model().definite(0.0)[0]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gamlss_py.distributions import Family, Link, Parameter, kernel
+from gamlss_py.distributions import Family, kernel
 from gamlss_py.distributions.special import Rounding
 from gamlss_py.formulas.response import Outcome
 from gamlss_py.smoothers.rows import Floats
@@ -12,13 +12,6 @@ from gamlss_py.smoothers.rows import Floats
 # In standard deviations: narrow enough to leave a density's shape, and wide enough to hold rows.
 _CUSP_CURVATURE = 0.05
 _DIFFERENCE_STEP = 1e-3
-
-
-def edges(parameter: Parameter, link: Link) -> list[float]:
-    """Return the finite predictors at which a parameter would leave its domain."""
-    with np.errstate(all="ignore"):
-        ends = link.forward(np.array([parameter.domain.lower, parameter.domain.upper], dtype=float))
-    return [float(end) for end in ends if np.isfinite(end)]
 
 
 def parameters_at(family: Family, predictors: Floats) -> dict[str, Floats]:
@@ -41,7 +34,7 @@ def row_terms(
     units
         A typical change in each predictor.
     softness
-        Rounds off cusps, and keeps parameters off the edges of their domains. At 0 it does neither.
+        The width over which cusps are rounded off.
     """
     rounding = Rounding(softness, 0.0 if softness else _CUSP_CURVATURE)
     numerical = outcome.censored | (not family.traceable)
@@ -58,8 +51,6 @@ def row_terms(
             terms[:, exact] = kernel.derivatives(
                 family, some.y, predictors[:, exact], some.known, rounding
             )
-    if softness:
-        _add_barriers(terms, family, predictors, softness)
     return terms
 
 
@@ -104,13 +95,3 @@ def _by_differences(function: Callable[[Floats], Floats], at: Floats, units: Flo
             bend = (both - 2 * centre - bends[i] - bends[j]) / 2
         second.append(bend / (steps[i] * steps[j]))
     return np.vstack([centre, (ups - downs) / (2 * steps[:, None]), second])
-
-
-def _add_barriers(terms: Floats, family: Family, predictors: Floats, strength: float) -> None:
-    count = len(predictors)
-    for k, (parameter, link) in enumerate(zip(family.parameters, family.links, strict=True)):
-        for edge in edges(parameter, link):
-            gap = predictors[k] - edge
-            terms[0] += strength * np.log(np.abs(gap))
-            terms[1 + k] += strength / gap
-            terms[1 + count + kernel.pairs(count).index((k, k))] -= strength / gap**2

@@ -11,7 +11,8 @@ from gamlss_py.formulas.matrix import DesignMatrix, Sums
 from gamlss_py.formulas.response import Outcome
 from gamlss_py.smoothers.rows import Floats
 
-from .likelihood import edges, row_terms
+from .likelihood import row_terms
+from .softening import WEAKEST_TETHER, add_barriers, add_tethers, edges
 
 # A density this far above the data's own scale (e**23 is 1e10) has collapsed onto a point.
 _COLLAPSED = 23.0
@@ -44,6 +45,8 @@ class Problem:
     units
         A typical change in each predictor. Steps are measured in these, so no result depends on
         the units of the response.
+    anchors
+        The typical starting value of each predictor.
     """
 
     family: Family
@@ -51,6 +54,7 @@ class Problem:
     outcome: Outcome
     weights: Floats
     units: Floats
+    anchors: Floats
 
     @property
     def design(self) -> Design:
@@ -78,6 +82,12 @@ class Problem:
                 self.family, self.outcome.take(rows), predictors, self.units, softness
             )
             scores[:, rows], collapsed[rows] = terms[1 : 1 + count], terms[0] > self._ceiling[rows]
+            if softness:
+                add_barriers(terms, self.family, predictors, softness / np.sqrt(self.weights.sum()))
+                strength = max(softness, WEAKEST_TETHER) / self.weights.sum()
+                add_tethers(
+                    terms, self.family, predictors - self.anchors[:, None], self.units, strength
+                )
             terms *= self.weights[rows]
             return terms
 

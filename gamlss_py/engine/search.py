@@ -1,17 +1,20 @@
 """The search for the highest maximum: through cusps and edges, and from several starts."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.smoothness import Smoothness
 
 from .climb import TOLERANCE, Climb, Method, Status
 from .problem import Point, Problem
+from .softening import WEAKEST_TETHER
 from .start import Starts
 
 _SOFTNESSES = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
+_CLOSE_ENOUGH = 3e-3
 _PATIENCE = 5
 # A likelihood often has several peaks with so few rows, or so large an error in a shape parameter.
 _FEW = 2_000
@@ -21,32 +24,51 @@ _RESTRAINTS = (1.0, 0.3, 0.1)
 
 
 def finish(climb: Climb, tolerance: float = TOLERANCE) -> Climb:
-    """Run a climb to its end. If it snags on a cusp or an edge, approach that gradually."""
-    if not climb.problem.is_rough:
-        climb.run(tolerance)
-    elif climb.run(tolerance, _PATIENCE) in (Status.STALLED, Status.EXHAUSTED):
+    """Run a climb to its end. If it snags, approach the maximum through softened likelihoods."""
+    start, smoothness = climb.point, climb.smoothness.restarted()
+    patience = (
+        _PATIENCE * (1 if climb.problem.is_rough else 3) * (1 if climb.method == "mixed" else 3)
+    )
+    adapting = climb.adapting
+    if climb.run(tolerance, patience) in (Status.STALLED, Status.EXHAUSTED):
+        climb.point, climb.smoothness, climb.adapting = start, smoothness, adapting
         _approach(climb)
     return climb
 
 
 def _approach(climb: Climb) -> None:
-    previous = -np.inf
+    peaks: list[tuple[Point, float, float]] = []
     for softness in _SOFTNESSES:
-        earlier = climb.point, climb.softness, climb.status
         climb.soften(softness)
-        if climb.run(tolerance=1e-6) is Status.UNBOUNDED:
+        climb.run(tolerance=1e-6)
+        if climb.converged:
+            climb.mildest = climb.mildest or climb.point
+            peaks.append((climb.point, softness, _height(climb)))
+            if (
+                softness <= WEAKEST_TETHER
+                and len(peaks) > 1
+                and abs(peaks[-1][2] - peaks[-2][2]) < 1e-3
+            ):
+                break
+        elif climb.status is Status.UNBOUNDED or not peaks:
             return
-        if (
-            climb.status is not Status.CONVERGED
-            and softness < 1e-4
-            and earlier[2] is Status.CONVERGED
-        ):
+        elif peaks[-1][1] <= _CLOSE_ENOUGH:
             # Rounding error now hides the peak, which the last stage had all but reached.
-            climb.point, climb.softness, climb.status = earlier
-            return
-        if climb.status is Status.CONVERGED and abs(climb.objective - previous) < 1e-3:
-            return
-        previous = climb.objective
+            (climb.point, climb.softness, _), climb.status = peaks[-1], Status.CONVERGED
+            break
+    if climb.converged:
+        climb.drift = _drift(
+            climb, [point for point, softness, _ in peaks if softness >= WEAKEST_TETHER]
+        )
+
+
+def _drift(climb: Climb, peaks: Sequence[Point]) -> Floats | None:
+    """Return the last move that slackening the tether caused, if it was a large one."""
+    if len(peaks) < 2:
+        return None
+    problem, change = climb.problem, peaks[-1].coefficients - peaks[-2].coefficients
+    moves = problem.matrix.predictors(change, offsets=False)[1:] / problem.units[1:, None]
+    return change if np.abs(moves).max(initial=0) > 0.4 else None
 
 
 def search(starts: Starts, method: Method) -> Climb:
@@ -123,7 +145,7 @@ def _is_doubtful(climb: Climb) -> bool:
 def _neighbours(climb: Climb) -> Iterator[Point]:
     """Yield points well to either side of a peak, along the ridges that leave it most gently."""
     problem, design = climb.problem, climb.problem.design
-    if not climb.converged or len(problem.units) < 3 or design.smooths:
+    if not climb.converged or len(problem.units) < 3 or design.smooths or climb.drift is not None:
         return
     scale = np.sqrt(problem.metric)
     _, errors, axes = np.linalg.svd(climb.model().definite(0.0)[0].inverse_root * scale)

@@ -78,7 +78,9 @@ class Specification:
     def problem(self, estimate: Estimate, sample: Sample) -> Problem:
         """Return the likelihood of a sample, in the coefficients of an earlier fit."""
         matrix = DesignMatrix.reading(estimate.design, sample.table)
-        return Problem(self.family, matrix, sample.outcome, sample.weights, estimate.units)
+        return Problem(
+            self.family, matrix, sample.outcome, sample.weights, estimate.units, estimate.anchors
+        )
 
     def solve_again(self, earlier: Solution, sample: Sample) -> Solution:
         """Fit another sample with the same bases, starting from an earlier solution."""

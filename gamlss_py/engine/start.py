@@ -14,8 +14,8 @@ from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.smoothness import Smoothness
 from gamlss_py.smoothers.system import Curvature, System
 
-from .likelihood import edges
 from .problem import Point, Problem
+from .softening import edges
 
 
 class LeastSquares:
@@ -75,7 +75,10 @@ class Starts:
             self._constants = self._predictors_of(family.start(*self._rough(), **outcome.known))
         others = zip(family.parameters[1:], family.links[1:], self._constants, strict=True)
         units = [abs(eta) if link.has_units and edges(p, link) else 1.0 for p, link, eta in others]
-        self.problem = Problem(family, matrix, outcome, weights, np.array([spread, *units]))
+        anchors = np.array([self._average(self._target), *self._constants])
+        self.problem = Problem(
+            family, matrix, outcome, weights, np.array([spread, *units]), anchors
+        )
 
     def _average(self, values: Floats) -> float:
         return float(self._shares @ values)
@@ -92,7 +95,7 @@ class Starts:
             fitted = fitter.matrix.predictors(fitter.solve([target]))[0]
         typical = self._average(target)
         spread = self._average(np.abs(target - fitted))
-        if spread <= 1e-11 * self._average(np.abs(target - typical)) + 4e-16 * abs(typical):
+        if spread <= 1e-11 * self._average(np.abs(target - typical)) + 1e-14 * abs(typical):
             spread = self._exact_fit()
         for edge in edges(self._family.parameters[0], self._family.links[0]):
             gaps = (fitted - edge) / (typical - edge)

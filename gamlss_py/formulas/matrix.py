@@ -125,11 +125,11 @@ class DesignMatrix:
         return gradient
 
     def sums(self, coefficients: Floats, row_terms: RowTerms) -> Sums | None:
-        """Pass over the rows once. Return None if any row's terms are not finite."""
+        """Pass over the rows once. Return None if any row's terms are not finite, or nearly so."""
         value, gradient, totals = 0.0, np.zeros(self.design.size), dict.fromkeys(self._pairings, 0)
         for chunk, eta in self._predictors(coefficients, offsets=True):
             terms = row_terms(chunk.rows, eta)
-            if not np.isfinite(line_sums := terms.sum(axis=1)).all():
+            if not (np.abs(line_sums := terms.sum(axis=1)) < 1e140).all():
                 return None
             value += line_sums[0]
             gradient += self._gradient(chunk, terms[1:])
