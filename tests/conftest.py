@@ -1,6 +1,8 @@
+import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -25,3 +27,20 @@ def outside(reference):
 @pytest.fixture
 def kids():
     return gp.datasets.nhanes_children()
+
+
+@pytest.fixture(scope="session")
+def peers():
+    """What R gives; see reference/peers.R."""
+    return json.loads((Path(__file__).parent / "reference" / "peers.json").read_text())
+
+
+@pytest.fixture
+def simulated():
+    """The simulated rows that R was run on."""
+    return pd.read_csv(Path(__file__).parent / "reference" / "simulated.csv")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(20)
