@@ -9,6 +9,7 @@ from .families.truncated import truncated
 from .families.zeros import hurdle, zero_inflated
 from .links import Link, link
 from .registry import family, register, registered
+from .special import abs_power
 from .support import COUNTS, POSITIVE, REAL, UNIT, Support
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "MomentWarning",
     "Parameter",
     "Support",
+    "abs_power",
     "family",
     "hurdle",
     "link",

@@ -27,7 +27,7 @@ def pairs(count: int) -> list[tuple[int, int]]:
 def derivatives(
     family: Family,
     y: Array,
-    predictors: Sequence[Array],
+    predictors: Sequence[Array] | np.ndarray,
     known: Mapping[str, Array] | None = None,
     rounding: Rounding | None = None,
 ) -> Array:

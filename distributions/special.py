@@ -208,7 +208,10 @@ class Rounding(NamedTuple):
 
 
 def abs_power(z: Array, power: Array, rounding: Rounding | None = None) -> Array:
-    """Return |z|**power, with its cusp rounded off as `rounding` asks."""
+    """Return |z|**power, with its cusp rounded off as `rounding` asks.
+
+    The widths are in the units of `z`, which should be standardised.
+    """
     if rounding is None:
         return absolute(z) ** power
     if not is_traced(z, power):

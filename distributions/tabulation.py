@@ -115,7 +115,7 @@ class Table:
         last: Array = numerics.last_count(self.support, self.known) + np.zeros(len(self.rows))
         peaks = self.family.peaks(*self.theta, **self.known)
         marks = np.c_[np.full(len(last), first), last, self._peaks() if peaks is None else peaks]
-        edges = (np.round(marks)[:, :, None] + _COUNT_EDGES).reshape(len(last), -1)
+        edges = (np.rint(marks)[:, :, None] + _COUNT_EDGES).reshape(len(last), -1)
         if "trials" not in self.known and not np.isfinite(self.support.upper):
             edges[:, len(_COUNT_EDGES) : 2 * len(_COUNT_EDGES)] = np.inf
         return np.clip(edges, first, last[:, None] + 1)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from .. import guessing, kernel, numerics, tabulation
 from ..arrays import Array, is_traced
 from ..base import Average, Family, Parameter
 from ..links import link
+from ..special import Rounding
 from ..support import REAL, Support
 
 Formula = Callable[..., Array]
@@ -50,6 +52,7 @@ class OwnFamily(Family):
         self.parameters, self.support, self._start = parameters, support, start
         # The formulas take these names, so they are part of the family's identity in the cache.
         self._names, self.traceable = self.parameter_names, traceable
+        self.has_cusp = "rounding" in inspect.signature(self._log_density).parameters
 
     def _apply(self, formula: Formula, x: Array, *theta: Array) -> Array:
         """Evaluate a user's formula in double precision, whichever library it is written in."""
@@ -62,7 +65,9 @@ class OwnFamily(Family):
         with jax.enable_x64(True) if jax else contextlib.nullcontext():
             return np.array(formula(x, **dict(zip(self._names, columns, strict=True))), dtype=float)
 
-    def log_density(self, y: Array, *theta: Array) -> Array:
+    def log_density(self, y: Array, *theta: Array, rounding: Rounding | None = None) -> Array:
+        if rounding is not None and is_traced(y, *theta):
+            return self._apply(functools.partial(self._log_density, rounding=rounding), y, *theta)
         return self._apply(self._log_density, y, *theta)
 
     def cdf(self, y: Array, *theta: Array) -> Array:
@@ -157,7 +162,8 @@ def own_family(
         What summaries call it.
     log_density
         Takes the response, then the parameters by name, and returns a value for each row. It
-        includes every constant, and is written with ``jax.numpy``.
+        includes every constant, and is written with ``jax.numpy``. One with a cusp also takes
+        ``rounding=None``, and hands that to `abs_power`.
     links
         The link of each parameter, by name. The model's main formula explains the first.
     support

@@ -5,6 +5,7 @@ import pytest
 from distributions.examples import EXAMPLES
 from scipy import special, stats
 
+import gamlss_py as gp
 from distributions import checks
 from gamlss_py.distributions import (
     family,
@@ -109,6 +110,17 @@ def test_every_family_can_be_truncated_and_started(base, side):
     for theta in checks.starting_points(chosen, y, known):
         start = dict(zip(base.parameter_names, theta, strict=True))
         assert np.isfinite(chosen(**start, **known).logpdf(y)).all()
+
+
+@pytest.mark.parametrize("label", ["NO above", "WEI below", "GA above", "NBI above", "hurdle WEI"])
+def test_a_regression_reaches_the_likelihood_of_the_truth(label):
+    (chosen, values), x = COMBINED[label], np.linspace(-1, 1, 1500)
+    link = chosen.links[0]
+    true = chosen(**{**values, "mu": link.inverse(link.forward(values["mu"]) + 0.5 * x)})
+    y = true.rvs(random_state=0)
+    fit = gp.gamlss("y ~ x", {"y": y, "x": x}, family=chosen)
+    assert fit.converged
+    assert 0 <= fit.loglik - true.logpdf(y).sum() < 8
 
 
 def test_truncation_is_traced_where_the_tails_have_a_formula():

@@ -7,6 +7,7 @@ import pytest
 from jax.scipy.special import betainc, gammaln
 from scipy import stats
 
+import gamlss_py as gp
 from distributions import checks
 from gamlss_py.distributions import (
     COUNTS,
@@ -15,6 +16,7 @@ from gamlss_py.distributions import (
     UNIT,
     MomentWarning,
     Support,
+    abs_power,
     hurdle,
     own_family,
     truncated,
@@ -29,8 +31,8 @@ def log_logistic(y, mu, sigma):
     return jnp.log(sigma / y) + z - 2 * jnp.logaddexp(0, z)
 
 
-def laplace(y, mu, sigma):
-    return -jnp.abs(y - mu) / sigma - jnp.log(2 * sigma)
+def laplace(y, mu, sigma, rounding=None):
+    return -abs_power((y - mu) / sigma, 1, rounding) - jnp.log(2 * sigma)
 
 
 def student(y, mu, sigma, nu):
@@ -105,6 +107,17 @@ def test_starts_are_near_the_truth(chosen, theta, truth):
     y = truth.rvs(1500, random_state=0).astype(float)
     (start,) = checks.starting_points(chosen, y, {})
     assert at(chosen, start).logpdf(y).mean() > at(chosen, theta).logpdf(y).mean() - 0.1
+
+
+@cases
+def test_a_regression_reaches_the_likelihood_of_the_truth(chosen, theta, truth):
+    x, link = np.linspace(-1, 1, 400), chosen.links[0]
+    slope = truth.std() if link.has_units else 0.5
+    true = at(chosen, (link.inverse(link.forward(theta[0]) + slope * x), *theta[1:]))
+    y = true.rvs(random_state=0)
+    fit = gp.gamlss("y ~ x", {"y": y, "x": x}, family=chosen)
+    assert fit.converged
+    assert 0 <= fit.loglik - true.logpdf(y).sum() < 8
 
 
 def test_first_guess_follows_the_response():
