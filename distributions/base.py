@@ -108,6 +108,10 @@ class Family(ABC):
         """
         return ()
 
+    def has_rivals(self, *theta: Any) -> bool:
+        """Tell whether a fit with these typical values may be a lesser peak, however many rows."""
+        return False
+
     def first_guess(self, y: Array, average: Average, **known: Any) -> Array:
         """Return the first parameter as each row alone suggests it, inside its domain."""
         return y

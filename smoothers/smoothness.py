@@ -92,6 +92,8 @@ class Smoothness:
         self, curvature: Curvature, gradient: Floats, coefficients: Floats, ridge: Floats
     ) -> bool:
         """Move the lambdas to the best for this quadratic model; tell whether they have settled."""
+        if not self.is_adaptive:
+            return True
         origin, sound, settled = self.log_lambda, None, False
         for _ in range(_MOST_STRIDES):
             try:

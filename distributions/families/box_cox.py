@@ -130,4 +130,9 @@ class BoxCox(Family):
     def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
         sigma, nu, *shape = self.start(y, mu, average)
         other_shapes = [(sigma, nu, *other) for other in self.shape.other_starts]
-        return [*other_shapes, (sigma, 0.0, *shape), (sigma, 1.0, *shape)]
+        # A wider shape that is cut off sooner can look much the same.
+        cut_short = [(1.5 * sigma, side / sigma, *shape) for side in (-0.7, 0.7) if sigma > 0.15]
+        return [*other_shapes, (sigma, 0.0, *shape), (sigma, 1.0, *shape), *cut_short]
+
+    def has_rivals(self, mu: Array, sigma: Array, nu: Array, *shape: Array) -> bool:
+        return bool(np.any(self.shape.upper_tail(self._bound(sigma, nu), *shape) > 1e-3))

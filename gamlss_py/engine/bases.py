@@ -35,6 +35,8 @@ class Attempt:
         mine, theirs = self.estimate, other.estimate
         if mine.converged != theirs.converged:
             return mine.converged
+        if np.any(mine.restraint) != np.any(theirs.restraint):
+            return not np.any(mine.restraint)
         return 2 * (mine.loglik - theirs.loglik) - 3 * (mine.edf - theirs.edf) > margin
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.smoothness import Smoothness
 
+from .blur import blur_at, needs_blur
 from .problem import Point, Problem
 from .steps import Quadratic
 
@@ -60,7 +61,8 @@ class Climb:
     ) -> None:
         self.problem, self.point, self.smoothness = problem, point, smoothness
         self.method, self.frozen = method, frozen
-        self.adapting = adapting and smoothness.is_adaptive
+        self._blurring = needs_blur(problem.design, problem.weights.sum())
+        self.adapting = adapting and (smoothness.is_adaptive or self._blurring)
         self.origin, self.softness = point.coefficients, 0.0
         self.status, self.passes, self.failures = Status.EXHAUSTED, 1, 0
         self.eager_rounds = 25
@@ -91,7 +93,7 @@ class Climb:
 
     def soften(self, softness: float) -> None:
         """Continue on a likelihood whose cusps and edges are softened by this much."""
-        if point := self.problem.at(self.point.coefficients, softness):
+        if point := self.problem.at(self.point.coefficients, softness, self.point.blur):
             self.point, self.softness, self.passes = point, softness, self.passes + 1
             self._radii.clear()
 
@@ -131,8 +133,17 @@ class Climb:
         settled = self.smoothness.update(
             sums.curvature, sums.gradient, self.point.coefficients, ridge
         )
+        if self._blurring:
+            settled &= self._adapt_blur()
         self.adapting = not (settled and near)
         return self.model()
+
+    def _adapt_blur(self) -> bool:
+        """Bring the blur up to date, and tell whether it had settled."""
+        old, coefficients = self.point.blur, self.point.coefficients
+        blur = blur_at(self.problem, coefficients, self.model().definite(self._damping)[0])
+        self.point = self.problem.at(coefficients, self.softness, blur) or self.point
+        return old is not None and bool(np.abs(blur - old).sum() < 2e-3 * blur.sum())
 
     def _cycle(self) -> bool:
         """Take one RS cycle: a step in each parameter in turn, with the others held."""
@@ -151,7 +162,9 @@ class Climb:
             change, length = share * step.change, share * step.length
             if not (predicted := model.gain(change)) > noise:
                 return False
-            trial = self.problem.at(self.point.coefficients + change, self.softness)
+            trial = self.problem.at(
+                self.point.coefficients + change, self.softness, self.point.blur
+            )
             self.passes += 1
             value = (
                 trial.sums.value - model.penalty @ trial.coefficients**2 / 2 if trial else -np.inf

@@ -28,12 +28,15 @@ class Point:
         Shape (predictors, rows), without the weights.
     collapsed
         The rows whose density has become a spike.
+    blur
+        The blur that the pass used, if any.
     """
 
     coefficients: Floats
     sums: Sums
     scores: Floats
     collapsed: Floats
+    blur: Floats | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,28 +75,40 @@ class Problem:
         family = self.family
         return family.has_cusp or any(map(edges, family.parameters, family.links))
 
-    def at(self, coefficients: Floats, softness: float = 0.0) -> Point | None:
-        """Pass over the rows, or return None if the likelihood is not finite there."""
+    def at(
+        self, coefficients: Floats, softness: float = 0.0, blur: Floats | None = None
+    ) -> Point | None:
+        """Pass over the rows, or return None if the likelihood is not finite there.
+
+        The modules `softening` and `blur` explain those arguments.
+        """
         count = len(self.units)
         scores, collapsed = np.empty((count, len(self.weights))), np.empty(len(self.weights), bool)
 
         def weighted_terms(rows: slice, predictors: Floats) -> Floats:
-            terms = row_terms(
-                self.family, self.outcome.take(rows), predictors, self.units, softness
-            )
+            if blur is None:
+                terms = self._terms(rows, predictors, softness)
+            else:
+                shift = np.eye(count, 1) * blur[rows]
+                terms = self._terms(rows, predictors + shift, softness) / 2
+                terms += self._terms(rows, predictors - shift, softness) / 2
             scores[:, rows], collapsed[rows] = terms[1 : 1 + count], terms[0] > self._ceiling[rows]
-            if softness:
-                add_barriers(terms, self.family, predictors, softness / np.sqrt(self.weights.sum()))
-                strength = max(softness, WEAKEST_TETHER) / self.weights.sum()
-                add_tethers(
-                    terms, self.family, predictors - self.anchors[:, None], self.units, strength
-                )
             terms *= self.weights[rows]
             return terms
 
         with np.errstate(all="ignore"):
             sums = self.matrix.sums(coefficients, weighted_terms)
-        return sums and Point(coefficients, sums, scores, collapsed)
+        return sums and Point(coefficients, sums, scores, collapsed, blur)
+
+    def _terms(self, rows: slice, predictors: Floats, softness: float) -> Floats:
+        terms = row_terms(self.family, self.outcome.take(rows), predictors, self.units, softness)
+        if softness:
+            total, strays = self.weights.sum(), predictors - self.anchors[:, None]
+            add_barriers(terms, self.family, predictors, softness / np.sqrt(total))
+            add_tethers(
+                terms, self.family, strays, self.units, max(softness, WEAKEST_TETHER) / total
+            )
+        return terms
 
     @cached_property
     def _ceiling(self) -> Floats:

@@ -9,6 +9,7 @@ from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.smoothness import Smoothness
 
 from .climb import TOLERANCE, Climb, Method, Status
+from .likelihood import parameters_at
 from .problem import Point, Problem
 from .softening import WEAKEST_TETHER
 from .start import Starts
@@ -20,7 +21,7 @@ _PATIENCE = 5
 _FEW = 2_000
 _VAGUE = 0.25
 # The prior standard deviations, tried in turn, for smooths that leave the likelihood no maximum.
-_RESTRAINTS = (1.0, 0.3, 0.1)
+_RESTRAINTS = (0.5, 0.1, 0.01)
 
 
 def finish(climb: Climb, tolerance: float = TOLERANCE) -> Climb:
@@ -83,6 +84,9 @@ def search(starts: Starts, method: Method) -> Climb:
     best = from_scratch(first, eager=True)
     if not best.converged and best.smoothness.is_adaptive:
         best = max(best, from_scratch(first), key=_merit)
+    for restraint in _RESTRAINTS if starts.restrainable.any() else ():
+        if not best.converged and (restrained := from_scratch(first, False, restraint)).converged:
+            return restrained
     if best.converged and not _is_doubtful(best):
         return best
     for point in starts.others():
@@ -93,9 +97,6 @@ def search(starts: Starts, method: Method) -> Climb:
         )
     for point in _neighbours(best):
         best = _challenge(best, point)
-    for restraint in _RESTRAINTS if starts.restrainable.any() else ():
-        if not best.converged and (restrained := from_scratch(first, True, restraint)).converged:
-            return restrained
     return best
 
 
@@ -112,7 +113,11 @@ def _merit(climb: Climb) -> tuple[bool, bool, float]:
 
 def _height(climb: Climb) -> float:
     """Return the objective without any softening."""
-    exact = climb.problem.at(climb.point.coefficients) if climb.softness else climb.point
+    exact = (
+        climb.problem.at(climb.point.coefficients, blur=climb.point.blur)
+        if climb.softness
+        else climb.point
+    )
     return climb.objective + (exact or climb.point).sums.value - climb.point.sums.value
 
 
@@ -133,13 +138,19 @@ def _challenge(best: Climb, point: Point) -> Climb:
 
 def _is_doubtful(climb: Climb) -> bool:
     problem, model = climb.problem, climb.model()
-    if len(problem.units) == 1:
+    if len(problem.units) == 1 or climb.point.blur is not None:
         return False
-    if not model.undamped or problem.weights.sum() <= _FEW:
+    if not model.undamped or problem.weights.sum() <= _FEW or _has_rivals(climb):
         return True
     variances = model.undamped[0].variances * problem.metric
     spans = (problem.design.linear(k)[1] for k in range(1, len(problem.units)))
     return any(variances[span].sum() > _VAGUE**2 for span in spans)
+
+
+def _has_rivals(climb: Climb) -> bool:
+    family = climb.problem.family
+    typical = climb.problem.matrix.predictors(climb.point.coefficients).mean(axis=1, keepdims=True)
+    return family.has_rivals(*parameters_at(family, typical).values())
 
 
 def _neighbours(climb: Climb) -> Iterator[Point]:

@@ -159,7 +159,7 @@ def _most_terms(algebra: str) -> float:
         elif piece in "+-":
             level[:2] = level[0] + level[1], 1
         elif piece == "*":
-            level[1] += 1
+            level[1] = 2 * level[1] + 1
         elif piece.startswith("**"):
             power = float(piece[3:]) if piece[3:].isdigit() else 1
             level[1] *= min(max(level[2], 2), 1e6) ** min(power - 1, 50)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from gamlss_py.engine.blur import needs_blur
 from gamlss_py.engine.climb import Climb
 from gamlss_py.engine.problem import Point, Problem
-from gamlss_py.engine.search import finish
+from gamlss_py.engine.search import finish, resume
 from gamlss_py.engine.start import Starts
 from gamlss_py.engine.threads import one_blas_thread
 from gamlss_py.engine.uncertainty import multiplier
@@ -34,8 +35,10 @@ class _Pinned(Problem):
     value: float
     stiffness: float
 
-    def at(self, coefficients: Floats, softness: float = 0.0) -> Point | None:
-        if not (point := super().at(coefficients, softness)):
+    def at(
+        self, coefficients: Floats, softness: float = 0.0, blur: Floats | None = None
+    ) -> Point | None:
+        if not (point := super().at(coefficients, softness, blur)):
             return None
         a, sums = self.weights_of, point.sums
         stretch, own = a @ coefficients - self.value, a[: len(sums.curvature.dense)]
@@ -56,6 +59,14 @@ class _Profile:
         self.weights = np.pad(weights, (0, fit.design.size - len(weights)))
         self.best = self.latest = fit.estimate.coefficients
         self.peak = fit.loglik - self.smoothness.penalty @ self.best**2 / 2
+        self.blur = None
+        if needs_blur(fit.design, problem.weights.sum()) and (point := problem.at(self.best)):
+            summit = resume(problem, point, self.smoothness)
+            self.peak, self.blur, self.smoothness = (
+                summit.objective,
+                summit.point.blur,
+                summit.smoothness,
+            )
         self.centre = float(self.weights @ self.best)
         self.unit = float(np.linalg.norm(self.weights / np.sqrt(problem.metric)))
         self.scale = min(error, self.unit)
@@ -75,7 +86,7 @@ class _Profile:
         pinned = _Pinned(
             **fields, weights_of=self.weights, value=value, stiffness=1e6 / self.scale**2
         )
-        point = pinned.at(self.latest if self.restart is None else self.restart)
+        point = pinned.at(self.latest if self.restart is None else self.restart, blur=self.blur)
         climb = point and finish(Climb(pinned, point, self.smoothness, adapting=False))
         if not climb or not climb.converged:
             return np.nan
