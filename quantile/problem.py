@@ -1,0 +1,184 @@
+"""Quantile regressions that share a design, and the few rows of each that decide its optimum."""
+
+from dataclasses import dataclass, fields
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import lapack, qr
+
+from gamlss_py.smoothers.rows import Floats
+
+# A column is aliased if the earlier ones leave less than this share of it unexplained.
+_ALIASED = 1e-11
+# Below this share, a Cholesky factor of the cross-product has lost too many digits.
+_SAFE_FOR_CHOLESKY = 1e-4
+
+
+def check_loss(residuals: Floats, quantile: Floats | float) -> Floats:
+    """Return each residual's check loss, ``r * (quantile - (r < 0))``."""
+    return residuals * (quantile - (residuals < 0))
+
+
+class Whitened(NamedTuple):
+    """Rows in coordinates where the weighted mean cross-product of the columns is the identity.
+
+    Attributes
+    ----------
+    closeness
+        For each row, the inverse of how far an error in the coefficients tends to move it.
+    level
+        The coefficients that come nearest to raising every row by 1.
+    """
+
+    z: Floats
+    y: Floats
+    closeness: Floats
+    level: Floats
+
+    def take(self, rows: Floats) -> Floats:
+        """Return ``z[rows]``."""
+        columns = self.z.T.take(rows, axis=1)
+        return columns.transpose(*range(1, columns.ndim), 0)
+
+
+class Sample:
+    """A design and a response, prepared once for any number of regressions.
+
+    Parameters
+    ----------
+    x, y
+        Shapes (rows, columns) and (rows,).
+    weights
+        Positive, or None if they are all equal. They are kept scaled to a mean of 1.
+
+    Attributes
+    ----------
+    kept
+        The columns that earlier ones do not determine.
+    rows
+        Its `z` is ``x[:, kept] @ rotation``, and `triangle` is the inverse of `rotation`.
+    """
+
+    def __init__(self, x: Floats, y: Floats, weights: Floats | None = None) -> None:
+        self.x, self.y = x, y
+        self.weights = None if weights is None else weights / weights.mean()
+        scaled = x if self.weights is None else x * np.sqrt(self.weights)[:, None]
+        self.kept, triangle = _independent_columns(scaled)
+        self.triangle = triangle / np.sqrt(len(y))
+        self.rotation = lapack.dtrtri(self.triangle)[0]
+        # Column by column in memory, because products with a vector then run twice as fast.
+        z = (self.rotation.T @ (x if len(self.kept) == x.shape[1] else x[:, self.kept]).T).T
+        closeness = 1 / (np.einsum("np,np->n", z, z) + z.shape[1])
+        level = (np.ones(len(y)) if self.weights is None else self.weights) @ z / len(y)
+        self.rows = Whitened(z, y, closeness, level)
+
+    def through(self, rows: Floats) -> Floats:
+        """Return the coefficients of `x` for the planes through each set of rows."""
+        corners = self.x[rows[:, :, None], self.kept]
+        coefficients = np.zeros((len(rows), self.x.shape[1]))
+        coefficients[:, self.kept] = np.linalg.solve(corners, self.y[rows][..., None])[..., 0]
+        return coefficients
+
+
+def _independent_columns(x: Floats) -> tuple[Floats, Floats]:
+    """Return the columns to keep, and the R of their QR decomposition."""
+    with np.errstate(all="ignore"):
+        gram = x.T @ x
+        triangle, failed = lapack.dpotrf(gram)
+        norms = np.sqrt(gram.diagonal())
+    kept = np.arange(x.shape[1])
+    if not failed and (triangle.diagonal() > _SAFE_FOR_CHOLESKY * norms + 1e-140).all():
+        return kept, triangle
+    if not np.isfinite(x).all():
+        raise ValueError("x has missing or infinite values. Remove those rows.")
+    triangle = np.zeros((len(kept), len(kept)))
+    triangle[: len(x)] = qr(x, mode="raw", check_finite=False)[1]
+    floor = _ALIASED * np.abs(triangle).max(axis=0)
+    while (weak := np.abs(triangle.diagonal()) <= floor[kept]).any():
+        kept = np.delete(kept, weak.argmax())
+        if not len(kept):
+            raise ValueError("x is zero everywhere, so there is nothing to fit.")
+        triangle = np.linalg.qr(np.delete(triangle, weak.argmax(), axis=1), mode="r")
+    return kept, triangle
+
+
+@dataclass(frozen=True)
+class _Stack:
+    """Arrays whose first axis counts separate problems."""
+
+    def pick(self, problems: Floats | slice) -> Self:
+        """Return some of the problems."""
+        arrays = (getattr(self, field.name) for field in fields(self))
+        return type(self)(*(None if array is None else array[problems] for array in arrays))
+
+
+@dataclass(frozen=True)
+class Problems(_Stack):
+    """Problems on one `Sample`: minimise the check loss, less ``force @ coefficients``.
+
+    Attributes
+    ----------
+    quantiles
+        Shape (problems, 1).
+    weights
+        Shape (problems, rows), with a mean near 1 and perhaps zeros; None if all are 1.
+    force
+        Shape (problems, columns).
+    """
+
+    quantiles: Floats
+    weights: Floats | None
+    force: Floats
+
+    @classmethod
+    def at(cls, sample: Sample, quantiles: Floats) -> "Problems":
+        """Return the plain regressions of a sample at some quantiles."""
+        shape = len(quantiles), len(sample.y)
+        weights = None if sample.weights is None else np.broadcast_to(sample.weights, shape)
+        return cls(quantiles[:, None], weights, np.zeros((len(quantiles), len(sample.kept))))
+
+    def scores(self, residuals: Floats) -> Floats:
+        """Return the slope of each row's weighted loss."""
+        scores = self.quantiles - (residuals < 0)
+        if self.weights is not None:
+            scores *= self.weights
+        return scores
+
+
+@dataclass(frozen=True)
+class Core(_Stack):
+    """The rows near each problem's plane. The others keep their sides, and add to `force`.
+
+    Attributes
+    ----------
+    z
+        Shape (problems, rows, columns).
+    residuals, weights
+        Shape (problems, rows).
+    """
+
+    z: Floats
+    residuals: Floats
+    weights: Floats
+    quantiles: Floats
+    force: Floats
+
+    def fitted(self, coefficients: Floats) -> Floats:
+        """Return each problem's rows times its coefficients."""
+        return (self.z @ coefficients[:, :, None])[:, :, 0]
+
+    def total(self, values: Floats) -> Floats:
+        """Return the sum of each problem's rows, each times its value."""
+        return (values[:, None, :] @ self.z)[:, 0]
+
+
+def nearest(distances: Floats, count: int) -> Floats:
+    """Return the rows with the least distances in each problem, the farthest of them last."""
+    if count >= distances.shape[1]:
+        return np.argsort(distances, axis=1)
+    return np.argpartition(distances, count - 1, axis=1)[:, :count]
+
+
+def gather(values: Floats, rows: Floats) -> Floats:
+    """Return each problem's values in its own rows."""
+    return values[np.arange(len(rows))[:, None], rows]
