@@ -7,7 +7,9 @@ from gamlss_py.smoothers.rows import Floats
 
 # The band's own estimate is blended with a pooled one worth this many rows for each coefficient.
 _POOLED_ROWS = 3
-_IN_PLANE = 1e-9
+# The share of the band's width over which each of its sides slopes.
+_SLOPING = 0.3
+_TIED = 1e-9
 
 
 def hall_sheather(quantile: float, count: float) -> float:
@@ -50,14 +52,11 @@ class Spacings:
 
     def __init__(self, values: Floats, weights: Floats) -> None:
         order = np.argsort(values)
+        order = order[weights[order] > 0]
         ordered = values[order]
-        first = np.r_[True, np.diff(ordered) > _IN_PLANE * np.abs(ordered[1:])]
-        self._order, self._group = order, np.cumsum(first) - 1
-        self._values = ordered[first]
-        self._masses = np.bincount(self._group, weights[order]) / weights.sum()
-        self._tops = np.cumsum(self._masses)
-        held = self._masses > 0
-        self._knots = (self._tops - self._masses / 2)[held], self._values[held]
+        starts = np.flatnonzero(np.r_[True, np.diff(ordered) > _TIED * np.abs(ordered[1:])])
+        masses = np.add.reduceat(weights[order], starts) / weights.sum()
+        self._knots = np.cumsum(masses) - masses / 2, ordered[starts]
 
     def quantile(self, shares: Floats | float) -> Floats:
         """Return the values below which these shares of the weight lie."""
@@ -74,13 +73,6 @@ class Spacings:
         low, high = self.band(quantile, half_width)
         return float((self.quantile(high) - self.quantile(low)) / (high - low)) if high > low else 0
 
-    def members(self, low: float, high: float) -> Floats:
-        """Return the part of each value's weight that lies between two shares."""
-        overlap = np.minimum(self._tops, high) - np.maximum(self._tops - self._masses, low)
-        parts = np.empty(len(self._order))
-        parts[self._order] = (np.maximum(overlap, 0) / np.maximum(self._masses, 1e-300))[self._group]
-        return parts
-
 
 def unforced(residuals: Floats, weights: Floats, size: float) -> Floats:
     """Return the weights without the `size` observations that the fit forced into its plane."""
@@ -96,7 +88,7 @@ def band_density(
 ) -> tuple[Floats, float]:
     """Estimate each row's density from the rows in a band around the fitted quantile.
 
-    This is Powell's estimate with a flat kernel, changed in three ways that matter in a tail. The
+    This is Powell's estimate with a flat-topped kernel, changed in three ways that matter in a tail. The
     band holds equal shares of the rows on both sides, so it does not reach into the bulk. It widens
     with the rows' `scales`. And it is shrunk to the estimate that a pure location and scale model
     would give, by a share that vanishes as the band fills.
@@ -106,11 +98,15 @@ def band_density(
     density, sparsity
         Each row's density is ``density / sparsity``; `sparsity` is 0 if the fit is perfect.
     """
-    count, free = weights.sum(), unforced(residuals, weights, size)
-    spacings = Spacings(residuals / scales, free)
-    half_width = bofinger(quantile, count)
+    count, free, standard = weights.sum(), unforced(residuals, weights, size), residuals / scales
+    spacings, half_width = Spacings(standard, free), bofinger(quantile, count)
     low, high = spacings.band(quantile, half_width)
-    trust = count / (count * (high - low) + _POOLED_ROWS * size)
-    members = spacings.members(low, high) * (free / free.sum()) / (weights / count)
-    density = trust * members + 1 - trust * (high - low)
-    return density / scales, spacings.sparsity(quantile, half_width)
+    bottom, top = spacings.quantile(np.array([low, high]))
+    if bottom == top:
+        return 1 / scales, 0.0
+    # Sloping sides keep the steps of a rounded response from falling all inside or all outside.
+    inside = np.minimum(standard - bottom, top - standard) / (top - bottom)
+    members = np.clip(0.5 + inside / _SLOPING, 0, 1) * free
+    rows, pooled = count * (high - low), _POOLED_ROWS * size
+    own = members / weights * (count / members.sum()) if members.any() else 1
+    return (rows * own + pooled) / (rows + pooled) / scales, spacings.sparsity(quantile, half_width)

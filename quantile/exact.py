@@ -124,7 +124,9 @@ class _Attempt:
     def _core(self) -> Core:
         problems, planes, near = self.problems, self.planes, self.near
         z = self.rows.take(near)
-        weights = np.ones(near.shape) if problems.weights is None else gather(problems.weights, near)
+        weights = (
+            np.ones(near.shape) if problems.weights is None else gather(problems.weights, near)
+        )
         force = planes.gradient - (gather(planes.scores, near)[:, None, :] @ z)[:, 0]
         return Core(z, gather(planes.residuals, near), weights, problems.quantiles, force)
 

@@ -66,7 +66,9 @@ class LinearFit:
     def loss(self) -> Floats:
         """The weighted sum of the check loss, by quantile."""
         x, y = self.sample.x, self.sample.y
-        losses = (check_loss(y - x @ b, q) for b, q in zip(self.coefficients, self.quantiles, strict=True))
+        losses = (
+            check_loss(y - x @ b, q) for b, q in zip(self.coefficients, self.quantiles, strict=True)
+        )
         return np.array([v.sum() if self.weights is None else v @ self.weights for v in losses])
 
 

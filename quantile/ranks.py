@@ -58,7 +58,9 @@ def _ends(sample: Sample, quantile: float, estimate: Floats, forces: Floats) -> 
     further = vertex
     for multiple in _FURTHER:
         if (same := np.isnan(profile.secant(vertex, further))).any():
-            further = np.where(same[:, None], profile.optimum(np.full(len(same), multiple)), further)
+            further = np.where(
+                same[:, None], profile.optimum(np.full(len(same), multiple)), further
+            )
     before, low = profile.neighbour(vertex, np.tile(estimate, (len(forces), 1)))
     _, high = profile.neighbour(vertex, further)
     with np.errstate(all="ignore"):

@@ -23,7 +23,9 @@ class Replicates:
 
     def covariance(self, first: int, second: int) -> Floats:
         """Return the covariance between the coefficients at two of the quantiles."""
-        left, right = (c - c.mean(axis=0) for c in self.coefficients.swapaxes(0, 1)[[first, second]])
+        left, right = (
+            c - c.mean(axis=0) for c in self.coefficients.swapaxes(0, 1)[[first, second]]
+        )
         return left.T @ right / (len(left) - 1)
 
 

@@ -101,7 +101,9 @@ def _kernel(fit: LinearFit, index: int) -> tuple[Floats, float]:
     residuals, weights, quantile = fit.residuals(index), fit.counts, fit.quantiles[index]
     count = weights.sum()
     half_width = density.hall_sheather(quantile, count)
-    deviation = np.sqrt(weights @ (residuals - weights @ residuals / count) ** 2 / max(count - 1, 1))
+    deviation = np.sqrt(
+        weights @ (residuals - weights @ residuals / count) ** 2 / max(count - 1, 1)
+    )
     spread = min(deviation, _interquartile_range(residuals, weights) / 1.34) or deviation
     width = spread * (sc.ndtri(quantile + half_width) - sc.ndtri(quantile - half_width))
     return density.normal_density(residuals / (width or 1)), width
@@ -122,7 +124,9 @@ def _iid(fit: LinearFit, index: int) -> tuple[Floats, float]:
     residuals, quantile = fit.residuals(index), fit.quantiles[index]
     weights = density.unforced(residuals, fit.counts, len(fit.sample.kept))
     half_width = density.hall_sheather(quantile, fit.counts.sum())
-    return np.ones(len(residuals)), density.Spacings(residuals, weights).sparsity(quantile, half_width)
+    return np.ones(len(residuals)), density.Spacings(residuals, weights).sparsity(
+        quantile, half_width
+    )
 
 
 # Each returns the rows' densities times a number, and that number.

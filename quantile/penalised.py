@@ -1,0 +1,227 @@
+"""Smooth quantile curves: a penalised soft check loss, with the smoothness chosen by REML."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from gamlss_py.smoothers.rows import Floats
+from gamlss_py.smoothers.smoothness import Rule, Smoothness, freedom
+from gamlss_py.smoothers.system import Curvature, System
+
+from .density import Spacings, typical_size
+from .soft_loss import SoftLoss
+
+_MOST_ADAPTING_STEPS = 40
+_MOST_STEPS = 200
+# The gain in log-likelihood, predicted for a further step, below which a fit has converged.
+_CONVERGED = 1e-7
+# The share of the expected curvature in the one that sets lambdas and errors. The observed one
+# rests on the few rows near the curve.
+_STEADYING = 0.25
+# This quantile of the absolute residuals measures their spread: more exact than the median.
+_SPREAD = 0.7
+
+
+class Columns(Protocol):
+    """A design, known by its products."""
+
+    def times(self, coefficients: Floats) -> Floats:
+        """Return X b."""
+
+    def sums(self, scores: Floats, weights: Floats) -> tuple[Floats, Curvature]:
+        """Return X' scores and X' diag(weights) X."""
+
+
+@dataclass(frozen=True, eq=False)
+class DenseColumns:
+    """A design held as one matrix."""
+
+    x: Floats
+
+    def times(self, coefficients: Floats) -> Floats:
+        return self.x @ coefficients
+
+    def sums(self, scores: Floats, weights: Floats) -> tuple[Floats, Curvature]:
+        none = np.empty((0, 0, self.x.shape[1])), np.empty((0, 0, 0))
+        return scores @ self.x, Curvature((self.x.T * weights) @ self.x, *none)
+
+
+@dataclass(frozen=True, eq=False)
+class Penalised:
+    """A regression with penalties that are diagonal in its coefficients.
+
+    Attributes
+    ----------
+    weights
+        How many observations each row is worth.
+    diagonals, rules
+        See `Smoothness`.
+    constraints
+        A matrix C such that the coefficients b must have C b >= 0.
+    """
+
+    columns: Columns
+    y: Floats
+    weights: Floats
+    diagonals: Floats
+    rules: Sequence[Rule]
+    constraints: Floats = field(default_factory=lambda: np.empty((0, 0)))
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothFit:
+    """One quantile's curve.
+
+    Attributes
+    ----------
+    system
+        The penalised curvature. Its inverse is the coefficients' covariance, if the covariates
+        only shift and stretch the response.
+    """
+
+    loss: SoftLoss
+    coefficients: Floats
+    residuals: Floats
+    smoothness: Smoothness
+    system: System
+    converged: bool
+    steps: int
+
+    @property
+    def edf(self) -> float:
+        """The effective degrees of freedom."""
+        return float(freedom(self.system, self.smoothness.penalty).sum())
+
+
+def smooth_quantiles(problem: Penalised, quantiles: Floats) -> list[SmoothFit]:
+    """Fit a curve at each quantile, each with its own smoothness.
+
+    Rows count inversely to the spread of the response at their covariates, which is fitted first.
+    """
+    pilot = median_pilot(problem)
+    fits = []
+    for quantile in quantiles:
+        loss = SoftLoss.calibrated(
+            quantile, pilot.residuals, pilot.loss.scales, problem.weights, pilot.edf
+        )
+        start = problem.y - pilot.residuals + loss.shift * loss.scales
+        fits.append(fit_curve(problem, loss, start, pilot.smoothness.log_lambda))
+    return fits
+
+
+def median_pilot(problem: Penalised) -> SmoothFit:
+    """Fit the median, then the spread around it, then the median again in light of that."""
+    rough = _unscaled(problem, 0.5)
+    sizes = np.abs(rough.residuals)
+    # A floor on the residuals keeps those of tied values from passing for a spread of nothing.
+    floor = 0.1 * max(Spacings(sizes, problem.weights).quantile(0.9), _unit(problem) * 1e-6)
+    logs = np.log(sizes + floor)
+    centre = Spacings(logs, problem.weights).quantile(_SPREAD)
+    free = [Rule()] * len(problem.rules)
+    spread = _unscaled(
+        Penalised(problem.columns, logs - centre, problem.weights, problem.diagonals, free), _SPREAD
+    )
+    scales = np.exp(np.clip(logs - spread.residuals, logs.min(), logs.max()))
+    loss = SoftLoss.calibrated(0.5, rough.residuals, scales, problem.weights, rough.edf)
+    return fit_curve(problem, loss, problem.y - rough.residuals, rough.smoothness.log_lambda)
+
+
+def _unit(problem: Penalised) -> float:
+    middle = Spacings(problem.y, problem.weights).quantile(0.5)
+    return typical_size(problem.y - middle, problem.weights) or 1.0
+
+
+def _unscaled(problem: Penalised, quantile: float) -> SmoothFit:
+    """Fit with one scale for all rows, recalibrating the loss until the residuals stop shrinking."""
+    y, weights = problem.y, problem.weights
+    residuals = y - Spacings(y, weights).quantile(quantile)
+    scale, edf, log_lambda = _unit(problem), 3.0, None
+    least = 1e-6 * scale
+    for _ in range(8):
+        loss = SoftLoss.calibrated(quantile, residuals, np.full(len(y), scale), weights, edf)
+        fit = fit_curve(problem, loss, y - residuals, log_lambda, tolerance=0.01)
+        residuals, edf, log_lambda = fit.residuals, max(fit.edf, 1), fit.smoothness.log_lambda
+        previous, scale = scale, max(typical_size(residuals, weights), least)
+        if scale > 0.7 * previous:
+            break
+    return fit
+
+
+def fit_curve(
+    problem: Penalised,
+    loss: SoftLoss,
+    start: Floats,
+    log_lambda: Floats | None = None,
+    tolerance: float = _CONVERGED,
+) -> SmoothFit:
+    """Minimise a penalised loss by Newton's method, from fitted values near `start`."""
+    newton = _Newton(problem, loss, start, log_lambda)
+    adapting, converged, steps = newton.smoothness.is_adaptive, False, 0
+    while not converged and steps < _MOST_STEPS:
+        steps += 1
+        gradient, curvature = newton.sums(_STEADYING if adapting else newton.damping)
+        if adapting:
+            settled = newton.smoothness.update(
+                curvature, gradient, newton.coefficients, newton.ridge
+            )
+        gain = newton.step(gradient, curvature)
+        converged = not adapting and gain < tolerance
+        adapting = adapting and not (settled and gain < 0.1) and steps < _MOST_ADAPTING_STEPS
+    system = System(newton.sums(_STEADYING)[1], newton.smoothness.penalty + newton.ridge)
+    return SmoothFit(
+        loss, newton.coefficients, newton.residuals, newton.smoothness, system, converged, steps
+    )
+
+
+class _Newton:
+    """The state of a descent. `damping` is the share of expected curvature in the next step."""
+
+    def __init__(
+        self, problem: Penalised, loss: SoftLoss, start: Floats, log_lambda: Floats | None
+    ) -> None:
+        self.problem, self.loss, self.damping = problem, loss, 0.01
+        precision = problem.weights * loss.expected
+        gradient, curvature = problem.columns.sums(precision * start, precision)
+        self.smoothness = Smoothness(problem.diagonals, problem.rules)
+        self.smoothness.begin(curvature.diagonal())
+        if log_lambda is not None:
+            self.smoothness.log_lambda = log_lambda.copy()
+        self.ridge = 1e-11 * (curvature.diagonal() + curvature.diagonal().mean())
+        self.coefficients = np.zeros(len(gradient))
+        self.coefficients = self._solve(gradient, curvature)
+        self.residuals = problem.y - problem.columns.times(self.coefficients)
+
+    def sums(self, steadying: float) -> tuple[Floats, Curvature]:
+        scores, observed = self.loss.derivatives(self.residuals)
+        blend = observed + steadying * (self.loss.expected - observed)
+        return self.problem.columns.sums(
+            self.problem.weights * scores, self.problem.weights * blend
+        )
+
+    def step(self, gradient: Floats, curvature: Curvature) -> float:
+        """Move downhill, and return the gain that the quadratic model predicted."""
+        penalty, weights = self.smoothness.penalty, self.problem.weights
+        gradient = gradient - penalty * self.coefficients
+        step = self._solve(gradient, curvature)
+        rise, slope = self.problem.columns.times(step), gradient @ step
+        length = 1.0
+        # The loss is convex, so its slope along the step tells whether it has gone too far.
+        for _ in range(40):
+            scores, _ = self.loss.derivatives(self.residuals - length * rise)
+            ahead = (weights * scores) @ rise - (
+                penalty * (self.coefficients + length * step)
+            ) @ step
+            if ahead >= -slope / 2 or slope < _CONVERGED:
+                break
+            length /= 2
+        self.damping = float(np.clip(self.damping * (0.2 if length == 1 else 4), 1e-6, 0.5))
+        self.coefficients = self.coefficients + length * step
+        self.residuals = self.residuals - length * rise
+        return float(slope / 2)
+
+    def _solve(self, gradient: Floats, curvature: Curvature) -> Floats:
+        system = System(curvature, self.smoothness.penalty + self.ridge)
+        constraints = self.problem.constraints.reshape(-1, len(gradient))
+        return system.solve_within(gradient, constraints, constraints @ self.coefficients)
