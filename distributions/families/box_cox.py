@@ -67,6 +67,8 @@ class BoxCox(Family):
         self, upper: bool, y: Array, mu: Array, sigma: Array, nu: Array, *shape: Array
     ) -> Array:
         ratio, bound = np.log(y / mu), self._bound(sigma, nu)
+        # Heavy tails reach values at which the quotient itself is out of range.
+        ratio = np.where(np.abs(ratio) < 700, ratio, np.log(y) - np.log(mu))
         z = ratio * exprel(nu * ratio) / sigma
         cut = nu < 0 if upper else nu > 0
         lost = self.shape.upper_tail(bound, *shape)
@@ -110,11 +112,14 @@ class BoxCox(Family):
     def isf(self, p: Array, *theta: Array) -> Array:
         return self._quantile(True, p, *theta)
 
+    def kink(self, mu: Array, *others: Array) -> Array:
+        return mu
+
     def moment_exists(self, order: int, mu: Array, sigma: Array, nu: Array, *shape: Array) -> Array:
         # For nu < 0 the truncation point maps to infinity, leaving a tail like y**nu.
         return order < np.where(nu > 0, nu * self.shape.tail_index(*shape), -nu)
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         ratio = np.log(y / mu)
         ratio = ratio - average(ratio)
         sigma = robust_spread(ratio, average)
@@ -122,7 +127,7 @@ class BoxCox(Family):
         skewness = average(np.clip(ratio / sigma, -3, 3) ** 3)
         return sigma, float(np.clip(-skewness / (3 * sigma), -2, 2)), *self.shape.starts
 
-    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
         sigma, nu, *shape = self.start(y, mu, average)
         other_shapes = [(sigma, nu, *other) for other in self.shape.other_starts]
         return [*other_shapes, (sigma, 0.0, *shape), (sigma, 1.0, *shape)]

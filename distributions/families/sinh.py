@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import scipy.special as sc
 
-from ..arrays import Array, arcsinh, exp, expm1, log, log1p, sinh
+from ..arrays import Array, arcsinh, clip, exp, expm1, log, log1p, sinh, where
 from ..base import Average, Parameter, Starts
 from ..special import LOG_SQRT_2PI
 from ..support import POSITIVE, REAL
 from .converted import Converted
 from .location_scale import LocationScale
-from .standard import HEAVIEST, Standard
+from .standard import HEAVIEST, Normal, Standard
 
 _STEP = 0.05
+# Beyond this exponent the square of the normal value would overflow.
+_REACH = 350
 
 
 class ThroughArcsinh(Standard):
@@ -37,6 +39,9 @@ class ThroughArcsinh(Standard):
 
     def sf(self, z: Array, *shape: Array) -> Array:
         return sc.ndtr(-self.to_normal(np.arcsinh(z), *shape)[0])
+
+    def log_tail(self, upper: bool, z: Array, *shape: Array) -> Array:
+        return Normal().log_tail(upper, self.to_normal(arcsinh(z), *shape)[0])
 
     def ppf(self, p: Array, *shape: Array) -> Array:
         return np.sinh(self.from_normal(sc.ndtri(p), *shape))
@@ -100,7 +105,7 @@ class SinhArcsinh(ThroughArcsinh):
     starts, other_starts = (0.0, 1.0), ((0.0, 0.5), (-0.7, 1.0), (0.7, 1.0), (0.0, 2.5))
 
     def to_normal(self, u: Array, skew: Array, lightness: Array) -> tuple[Array, Array]:
-        normal = sinh(lightness * u - skew)
+        normal = sinh(clip(lightness * u - skew, -_REACH, _REACH))
         return normal, log(lightness) + 0.5 * log1p(normal * normal)
 
     def from_normal(self, normal: Array, skew: Array, lightness: Array) -> Array:
@@ -124,11 +129,11 @@ class TwoTailedSinhArcsinh(ThroughArcsinh):
     starts, other_starts = (1.0, 1.0), ((0.5, 0.5), (0.6, 1.6), (1.6, 0.6), (2.5, 2.5))
 
     def to_normal(self, u: Array, left: Array, right: Array) -> tuple[Array, Array]:
-        rising, falling = exp(right * u), exp(-left * u)
+        rising, falling = (exp(clip(x, -_REACH, _REACH)) for x in (right * u, -left * u))
         return (rising - falling) / 2, log((right * rising + left * falling) / 2)
 
     def from_normal(self, normal: Array, left: Array, right: Array) -> Array:
-        own, other = np.where(normal > 0, right, left), np.where(normal > 0, left, right)
+        own, other = where(normal > 0, right, left), where(normal > 0, left, right)
         u = np.zeros_like(own)
         # own u - log(2 |normal| + exp(-other u)) is concave, so Newton's steps rise to its root.
         for _ in range(100):
@@ -151,9 +156,9 @@ class RescaledSinhArcsinh(Converted):
     def convert(self, mu: Array, sigma: Array, nu: Array, tau: Array) -> tuple[Array, ...]:
         return mu, sigma * tau, nu, tau
 
-    def start(self, y: Array, mu: Array, average: Average) -> tuple[float, ...]:
+    def start(self, y: Array, mu: Array, average: Average, **known: Array) -> tuple[float, ...]:
         sigma, nu, tau = self.base.start(y, mu, average)
         return sigma / tau, nu, tau
 
-    def other_starts(self, y: Array, mu: Array, average: Average) -> Starts:
+    def other_starts(self, y: Array, mu: Array, average: Average, **known: Array) -> Starts:
         return [(sigma / tau, nu, tau) for sigma, nu, tau in self.base.other_starts(y, mu, average)]
