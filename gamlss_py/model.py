@@ -4,12 +4,11 @@ from collections.abc import Mapping
 
 from gamlss_py import distributions
 from gamlss_py.distributions import Family
-from gamlss_py.distributions.names import suggest
 
 from .engine.climb import Method
 from .engine.specification import Specification
 from .errors import ConvergenceWarning, FitWarning, FormulaError, warn
-from .formulas.reading import read_formulas
+from .formulas.reading import option_hint, read_formulas
 from .formulas.sample import Weighting
 from .formulas.table import Data
 from .results.gamlss_fit import GamlssFit
@@ -107,17 +106,8 @@ def _by_parameter(family: Family, formula: str, others: Mapping[str, str | None]
     for name, text in others.items():
         if name in rest or text is None:
             continue
-        if name == "weights":
-            hint = (
-                "Say what they mean: freq_weights count rows; survey_weights are sampling weights."
-            )
-        elif name == "offset":
-            hint = "Put it in the formula, as in 'y ~ x + offset(log(years))'."
-        elif name == first:
-            hint = "Its terms go in the main formula."
-        else:
-            options = ["links", "trials", *vars(Weighting()), "robust", "method"]
-            hint = suggest(name, [*rest, *options])
+        options = [*rest, "links", "trials", "robust", "method"]
+        hint = "Its terms go in the main formula." if name == first else option_hint(name, options)
         raise FormulaError(
             f"{name}= is not an option here: {family.name} has {', '.join(family.parameter_names)}. {hint}"
         )

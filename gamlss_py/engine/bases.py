@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from gamlss_py.smoothers.basis import Basis
 from gamlss_py.smoothers.bsplines import weighted_quantiles
 from gamlss_py.smoothers.rows import Floats
 
-from .climb import Climb
 from .estimate import Estimate
 
 # Another basis must lower GAIC(3) by this much to replace the plain one.
@@ -21,14 +21,17 @@ _WORTHWHILE = 1.0
 # How many standard deviations the scores must stray before a basis is in doubt.
 _SUSPICIOUS = 4.0
 
+Search = TypeVar("Search")
+
 
 @dataclass(frozen=True, eq=False)
-class Attempt:
-    """A fit with particular bases for some numbered blocks."""
+class Attempt(Generic[Search]):
+    """A fit with particular bases for some numbered blocks, with its rows' scores."""
 
     bases: Mapping[int, Basis]
-    climb: Climb
+    climb: Search
     estimate: Estimate
+    scores: Floats
 
     def beats(self, other: "Attempt") -> bool:
         """Tell whether this is clearly the better fit."""
@@ -38,7 +41,7 @@ class Attempt:
         return 2 * (mine.loglik - theirs.loglik) - 3 * (mine.edf - theirs.edf) > _WORTHWHILE
 
 
-class BasisSearch:
+class BasisSearch(Generic[Search]):
     """Tries other bases for the smooths whose smoothness is automatic.
 
     Attributes
@@ -49,7 +52,9 @@ class BasisSearch:
         The smooths that still seem to need more than their basis has.
     """
 
-    def __init__(self, blueprint: Blueprint, fit: Callable[[DesignMatrix], Climb]) -> None:
+    def __init__(
+        self, blueprint: Blueprint, fit: Callable[[DesignMatrix], tuple[Search, Estimate, Floats]]
+    ) -> None:
         self._blueprint, self._fit = blueprint, fit
         self._bins: dict[tuple[int, int], Floats] = {}
         self.too_small: list[Smooth] = []
@@ -64,9 +69,8 @@ class BasisSearch:
         for number in blocks:
             self._refine(number)
 
-    def _attempt(self, bases: Mapping[int, Basis]) -> Attempt:
-        climb = self._fit(self._blueprint.build(bases))
-        return Attempt(bases, climb, Estimate.of(climb))
+    def _attempt(self, bases: Mapping[int, Basis]) -> Attempt[Search]:
+        return Attempt(bases, *self._fit(self._blueprint.build(bases)))
 
     def _try(self, number: int, basis: Basis) -> Attempt:
         attempt = self._attempt({**self.best.bases, number: basis})
@@ -109,7 +113,7 @@ class BasisSearch:
             if key not in self._bins:
                 self._bins[key] = self._cut(block)
             edf = estimate.freedom[part.span].sum()
-            if self._misfit(attempt.climb.point.scores[part.predictor], self._bins[key], edf):
+            if self._misfit(attempt.scores[part.predictor], self._bins[key], edf):
                 doubtful.append(max(part.smooths, key=lambda s: estimate.freedom[s.span].sum()))
         return doubtful
 

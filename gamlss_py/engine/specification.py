@@ -11,6 +11,7 @@ from gamlss_py.formulas.response import Response
 from gamlss_py.formulas.sample import Sample, Weighting
 from gamlss_py.formulas.table import Data
 from gamlss_py.formulas.terms import Terms
+from gamlss_py.smoothers.rows import Floats
 
 from .bases import BasisSearch
 from .checks import check_response, within_support
@@ -65,13 +66,14 @@ class Specification:
         sample = replace(sample, outcome=within_support(self.family, sample.outcome))
         check_response(self.family, response, sample)
 
-        def fit(matrix: DesignMatrix) -> Climb:
-            return search(Starts(self.family, matrix, sample.outcome, sample.weights), self.method)
+        def fit(matrix: DesignMatrix) -> tuple[Climb, Estimate, Floats]:
+            climb = search(Starts(self.family, matrix, sample.outcome, sample.weights), self.method)
+            return climb, Estimate.of(climb), climb.point.scores
 
         with one_blas_thread():
             bases = BasisSearch(Blueprint(self.terms, sample), fit)
             solution = self._solution(response, sample, bases.best.climb, bases.best.estimate)
-        return replace(solution, cautions=_cautions(bases))
+        return replace(solution, cautions=cautions_of(bases))
 
     def problem(self, estimate: Estimate, sample: Sample) -> Problem:
         """Return the likelihood of a sample, in the coefficients of an earlier fit."""
@@ -116,7 +118,8 @@ def _alarm(climb: Climb, sample: Sample) -> str:
     return f"The fit has not converged: {climb.status.value}. {remedy}"
 
 
-def _cautions(bases: BasisSearch) -> tuple[str, ...]:
+def cautions_of(bases: BasisSearch) -> tuple[str, ...]:
+    """Describe the ways in which a sound fit differs from what was asked for."""
     estimate = bases.best.estimate
     design = estimate.design
     cautions = design.aliasing()

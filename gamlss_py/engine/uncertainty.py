@@ -8,7 +8,7 @@ import scipy.special as sc
 
 from gamlss_py.formulas.design import Design
 from gamlss_py.formulas.matrix import DesignMatrix, Functions
-from gamlss_py.formulas.sample import Sample
+from gamlss_py.formulas.sample import Sample, Units
 from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.system import System
 
@@ -128,19 +128,24 @@ def sandwich(
         rows = (model.reduced(f) for _, f in matrix.functions(scores * np.sqrt(weights)))
         spread, freedom = sum(own.T @ own for own in rows), np.inf
     else:
-        totals = np.zeros((len(units.stratum), len(model.covariance)))
-        for chunk, functions in matrix.functions(scores * weights):
-            present, unit = np.unique(units.of_row[chunk], return_inverse=True)
-            totals[present] += _sum_by(unit, len(present), model.reduced(functions))
-        sizes = np.bincount(units.stratum)
-        means = _sum_by(units.stratum, len(sizes), totals) / np.maximum(sizes, 1)[:, None]
-        totals -= means[units.stratum]
-        correction = (sizes / np.maximum(sizes - 1, 1))[units.stratum]
-        spread, freedom = (totals.T * correction) @ totals, units.degrees_of_freedom
+        totals = unit_totals(model, matrix, scores * weights, units)
+        spread, freedom = totals.T @ totals, units.degrees_of_freedom
     # The penalty's term allows for the bias of smoothing, as it does in the model's covariance.
     filling = spread + prior_precision(model.pull, penalty)
     covariance = model.covariance @ filling @ model.covariance
     return replace(model, covariance=covariance, degrees_of_freedom=freedom)
+
+
+def unit_totals(model: Uncertainty, matrix: DesignMatrix, scores: Floats, units: Units) -> Floats:
+    """Return each unit's share of the gradient, so scaled that the squares sum to its variance."""
+    totals = np.zeros((len(units.stratum), len(model.covariance)))
+    for chunk, functions in matrix.functions(scores):
+        present, unit = np.unique(units.of_row[chunk], return_inverse=True)
+        totals[present] += _sum_by(unit, len(present), model.reduced(functions))
+    sizes = np.bincount(units.stratum)
+    means = _sum_by(units.stratum, len(sizes), totals) / np.maximum(sizes, 1)[:, None]
+    correction = np.sqrt(sizes / np.maximum(sizes - 1, 1))
+    return (totals - means[units.stratum]) * correction[units.stratum, None]
 
 
 def _sum_by(groups: Floats, count: int, rows: Floats) -> Floats:

@@ -1,7 +1,8 @@
 """A model's formulas, read together."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from gamlss_py.distributions.names import suggest
 from gamlss_py.errors import FormulaError
 
 from .response import Response
@@ -26,3 +27,12 @@ def read_formulas(
     taken = {*response.columns, *weighting.columns}
     others = [name for name in column_names(data) if name not in taken]
     return response, {name: parse_terms(right, others) for name, (_, right) in sides.items()}
+
+
+def option_hint(name: str, options: Sequence[str]) -> str:
+    """Say what to write in place of an unknown option. The weighting options are always known."""
+    if name == "weights":
+        return "Say what they mean: freq_weights count rows; survey_weights are sampling weights."
+    if name == "offset":
+        return "Put it in the formula, as in 'y ~ x + offset(log(years))'."
+    return suggest(name, [*options, *vars(Weighting())])

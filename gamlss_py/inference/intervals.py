@@ -16,6 +16,8 @@ from gamlss_py.results.scoring import Scoring
 from gamlss_py.results.tables import CENTILES, percents
 from gamlss_py.smoothers.rows import Floats
 
+from .linear import Estimated
+
 if TYPE_CHECKING:
     from gamlss_py.results.gamlss_fit import GamlssFit
 
@@ -23,21 +25,11 @@ _STEP = 1e-4
 _DRAWS = 4_000
 
 
-class _Margins:
-    """Margins of error for functions of the predictors of some rows."""
+class Margins:
+    """Margins of error for linear functions of the predictors of some rows."""
 
-    def __init__(self, fit: "GamlssFit", rows: Scoring, level: float, simultaneous: bool) -> None:
+    def __init__(self, fit: Estimated, rows: Scoring, level: float, simultaneous: bool) -> None:
         self.fit, self.rows, self.level, self.simultaneous = fit, rows, level, simultaneous
-        self.predictors = predictors_on(fit, rows)
-
-    def slopes(self, function: Callable[[Floats], Floats]) -> Floats:
-        """Differentiate a function of the predictors."""
-        steps = _STEP * self.fit.estimate.units
-        changes = [
-            function(self.predictors + shift) - function(self.predictors - shift)
-            for shift in np.diag(steps)[:, :, None]
-        ]
-        return np.array(changes) / (2 * steps[:, None])
 
     def of(self, slopes: Floats) -> Floats:
         """Return how far the interval of each row reaches to either side."""
@@ -62,7 +54,24 @@ class _Margins:
         return max(float(np.quantile(largest, self.level) / multiplier(self.level, np.inf)), 1.0)
 
 
-def _long(rows: Scoring, name: str, results: Mapping[object, Floats]) -> pd.DataFrame:
+class _Margins(Margins):
+    """Margins of error for any functions of the predictors, by the delta method."""
+
+    def __init__(self, fit: "GamlssFit", rows: Scoring, level: float, simultaneous: bool) -> None:
+        super().__init__(fit, rows, level, simultaneous)
+        self.predictors = predictors_on(fit, rows)
+
+    def slopes(self, function: Callable[[Floats], Floats]) -> Floats:
+        """Differentiate a function of the predictors."""
+        steps = _STEP * self.fit.estimate.units
+        changes = [
+            function(self.predictors + shift) - function(self.predictors - shift)
+            for shift in np.diag(steps)[:, :, None]
+        ]
+        return np.array(changes) / (2 * steps[:, None])
+
+
+def long_frame(rows: Scoring, name: str, results: Mapping[object, Floats]) -> pd.DataFrame:
     """Stack the estimate and limits of several quantities, keeping the order of the rows."""
     values = rows.spread(np.array(list(results.values())))
     index = rows.index.repeat(len(results))
@@ -116,7 +125,7 @@ def centile_intervals(
             estimate, z = each.ppf(percent / 100), sc.ndtri(percent / 100)
             reach = margins.of(margins.slopes(lambda eta, y=estimate: at(eta).zscore(y)))  # type: ignore[misc]
             results[percent] = np.array([estimate, _at_z(each, z - reach), _at_z(each, z + reach)])
-        return _long(rows, "centile", results)
+        return long_frame(rows, "centile", results)
 
 
 def _at_z(each: Distribution, z: Floats) -> Floats:
@@ -167,7 +176,7 @@ def parameter_intervals(
             results[parameter.name] = np.clip(
                 interval, parameter.domain.lower, parameter.domain.upper
             )
-        return _long(rows, "parameter", results)
+        return long_frame(rows, "parameter", results)
 
 
 def mean_intervals(

@@ -1,13 +1,16 @@
 """The linear coefficients of a fitted GAMLSS, and contrasts among them."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import pandas as pd
 
 from gamlss_py.distributions.names import suggest
+from gamlss_py.engine.estimate import Estimate
+from gamlss_py.engine.uncertainty import Uncertainty
 from gamlss_py.errors import FormulaError
+from gamlss_py.formulas.design import Design
 from gamlss_py.formulas.matrix import Functions
 from gamlss_py.results.tables import wald_columns
 from gamlss_py.smoothers.rows import Floats
@@ -19,8 +22,17 @@ Name = str | tuple[str, str]
 """A coefficient: (parameter, term), or the term alone for the first parameter."""
 
 
+class Estimated(Protocol):
+    """What tables and tests need of a fit: a GAMLSS, or one quantile of a quantile regression."""
+
+    design: Design
+    estimate: Estimate
+    uncertainty: Uncertainty
+    converged: bool
+
+
 def estimates_of(
-    fit: "GamlssFit", functions: Functions, level: float, exponentiate: bool = False
+    fit: Estimated, functions: Functions, level: float, exponentiate: bool = False
 ) -> dict[str, Floats]:
     """Return the columns of a table of linear functions. A fit that failed has no errors."""
     errors, freedom = fit.uncertainty.errors(functions)
@@ -30,7 +42,7 @@ def estimates_of(
     )
 
 
-def coefficients(fit: "GamlssFit", exponentiate: bool = False, level: float = 0.95) -> pd.DataFrame:
+def coefficients(fit: Estimated, exponentiate: bool = False, level: float = 0.95) -> pd.DataFrame:
     """Return the linear coefficients of every parameter, on the scale of its link.
 
     Parameters
@@ -60,7 +72,7 @@ def covariance(fit: "GamlssFit") -> pd.DataFrame:
     )
 
 
-def position_of(fit: "GamlssFit", labels: list[tuple[str, str]], name: Name) -> int:
+def position_of(fit: Estimated, labels: list[tuple[str, str]], name: Name) -> int:
     """Find a coefficient among the labels."""
     parameter, term = (fit.design.names[0], name) if isinstance(name, str) else name
     if parameter not in fit.design.names:
@@ -74,7 +86,7 @@ def position_of(fit: "GamlssFit", labels: list[tuple[str, str]], name: Name) -> 
 
 
 def contrast(
-    fit: "GamlssFit",
+    fit: Estimated,
     *weights: Mapping[Name, float],
     exponentiate: bool = False,
     level: float = 0.95,

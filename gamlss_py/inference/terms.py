@@ -1,7 +1,5 @@
 """Tests of whole terms, and the estimates of random effects."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 import scipy.special as sc
@@ -12,15 +10,12 @@ from gamlss_py.formulas.matrix import Functions
 from gamlss_py.formulas.smooth_terms import SmoothBlock
 from gamlss_py.smoothers.rows import Floats
 
-from .linear import estimates_of
-
-if TYPE_CHECKING:
-    from gamlss_py.results.gamlss_fit import GamlssFit
+from .linear import Estimated, estimates_of
 
 _TEST = ["statistic", "df", "p_value"]
 
 
-def smooths(fit: "GamlssFit") -> pd.DataFrame:
+def smooths(fit: Estimated) -> pd.DataFrame:
     """Return a row for each penalised term.
 
     Returns
@@ -43,7 +38,7 @@ def smooths(fit: "GamlssFit") -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["parameter", "term", *numbers]).astype(numbers)
 
 
-def wald_tests(fit: "GamlssFit") -> pd.DataFrame:
+def wald_tests(fit: Estimated) -> pd.DataFrame:
     """Test each term as a whole, given all the others: a factor's levels together, or a smooth.
 
     Returns
@@ -65,7 +60,7 @@ def wald_tests(fit: "GamlssFit") -> pd.DataFrame:
 
 
 def _verdict(
-    fit: "GamlssFit", statistic: float, df: float, spare: float = np.inf
+    fit: Estimated, statistic: float, df: float, spare: float = np.inf
 ) -> tuple[float, float, float]:
     """Refer a statistic to chi-square, or to F where few clusters or levels limit what is known."""
     spare = min(spare, fit.uncertainty.degrees_of_freedom)
@@ -77,7 +72,7 @@ def _verdict(
     return statistic, df, float(sc.fdtrc(df, left, statistic * left / (spare * df)))
 
 
-def _test_linear(fit: "GamlssFit", weights: Floats) -> tuple[float, float, float]:
+def _test_linear(fit: Estimated, weights: Floats) -> tuple[float, float, float]:
     # An orthonormal basis of the same functions is as good, and far better conditioned.
     weights = np.linalg.qr(weights.T)[0].T
     errors, freedom = fit.uncertainty.errors(Functions(weights))
@@ -89,7 +84,7 @@ def _test_linear(fit: "GamlssFit", weights: Floats) -> tuple[float, float, float
     return _verdict(fit, float(statistic), len(weights), max(freedom.mean(), len(weights)))
 
 
-def _test_curve(fit: "GamlssFit", smooth: Smooth) -> tuple[float, float, float]:
+def _test_curve(fit: Estimated, smooth: Smooth) -> tuple[float, float, float]:
     """Test a curve's values at the data, in as many directions as it is free in (Wood, 2013)."""
     assert smooth.gram is not None
     estimate, span = fit.estimate, smooth.span
@@ -107,7 +102,7 @@ def _test_curve(fit: "GamlssFit", smooth: Smooth) -> tuple[float, float, float]:
     return _verdict(fit, float(np.sum(values**2 / variances[-rank:])), rank)
 
 
-def _test_shrunk(fit: "GamlssFit", smooth: Smooth) -> tuple[float, float, float]:
+def _test_shrunk(fit: Estimated, smooth: Smooth) -> tuple[float, float, float]:
     """Test a wholly penalised term by the size of its penalty, against what noise would give."""
     estimate, span, model = fit.estimate, smooth.span, fit.estimate.uncertainty
     penalty = estimate.smoothness().penalty
@@ -129,14 +124,14 @@ def _test_shrunk(fit: "GamlssFit", smooth: Smooth) -> tuple[float, float, float]
     return _verdict(fit, float(size * mean / square), float(mean**2 / square))
 
 
-def _scale(fit: "GamlssFit", smooth: Smooth) -> float:
+def _scale(fit: Estimated, smooth: Smooth) -> float:
     """Return the size of the covariate that a random slope was fitted on."""
     block = fit.design.blocks[smooth.block]
     assert isinstance(block, SmoothBlock)
     return getattr(block.basis, "scale", 1.0)
 
 
-def random_effects(fit: "GamlssFit", level: float = 0.95) -> pd.DataFrame:
+def random_effects(fit: Estimated, level: float = 0.95) -> pd.DataFrame:
     """Return each level's estimated effect: parameter, term, level, estimate, std_error and limits."""
     design = fit.design
     shown = ["parameter", "term", "level", "estimate", "std_error", "lower", "upper"]

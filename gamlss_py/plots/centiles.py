@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gamlss_py.errors import FormulaError
+from gamlss_py.results.tables import centile_name
 from gamlss_py.smoothers.rows import Floats
 
 from .style import ACCENT, INK, label, literal
@@ -135,13 +136,13 @@ def _draw_curves(
     chosen = {} if centiles is None else {"centiles": centiles}
     curves: pd.DataFrame = fit.centiles(grid, population=population, **chosen)  # type: ignore[arg-type]
     along = np.arange(len(grid)) if is_factor else grid[x].to_numpy()
+    if level is not None:
+        bands = fit.centile_intervals(grid, level=level, population=population, **chosen)  # type: ignore[arg-type]
     for name, curve in curves.items():
         width = 2.2 if name == "P50" else 1.2
         axes.plot(along, curve, "o-" if is_factor else "-", color=color, linewidth=width)
         if level is not None:
-            percent = float(str(name)[1:])
-            band = fit.centile_intervals(grid, [percent, 50], level, population=population)
-            band = band[band["centile"] == percent]
+            band = bands[bands["centile"].map(centile_name) == name]
             axes.fill_between(
                 along, band["lower"], band["upper"], color=color, alpha=0.18, linewidth=0
             )
