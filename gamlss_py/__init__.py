@@ -5,10 +5,11 @@ from pkgutil import extend_path
 # From a checkout's root this folder hides the installed package, which holds the sibling folders.
 __path__ = extend_path(__path__, __name__)
 
-from . import datasets, distributions, smoothers
+from . import datasets, distributions, quantile, smoothers
 from .errors import ConvergenceWarning, DataError, FitWarning, FormulaError, PredictionWarning
 from .inference.bootstrap import Bootstrap, bootstrap
 from .model import gamlss
+from .quantile_regression import QuantileFit, quantreg
 from .results.gamlss_fit import GamlssFit
 
 __all__ = [
@@ -19,9 +20,12 @@ __all__ = [
     "FormulaError",
     "GamlssFit",
     "PredictionWarning",
+    "QuantileFit",
     "bootstrap",
     "datasets",
     "distributions",
     "gamlss",
+    "quantile",
+    "quantreg",
     "smoothers",
 ]

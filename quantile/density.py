@@ -88,10 +88,10 @@ def band_density(
 ) -> tuple[Floats, float]:
     """Estimate each row's density from the rows in a band around the fitted quantile.
 
-    This is Powell's estimate with a flat-topped kernel, changed in three ways that matter in a tail. The
-    band holds equal shares of the rows on both sides, so it does not reach into the bulk. It widens
-    with the rows' `scales`. And it is shrunk to the estimate that a pure location and scale model
-    would give, by a share that vanishes as the band fills.
+    This is Powell's estimate with a flat-topped kernel, changed in three ways that matter in a
+    tail. The band holds equal shares of the rows on both sides, so it does not reach into the bulk.
+    It widens with the rows' `scales`. And it is shrunk to the estimate that a pure location and
+    scale model would give, by a share that vanishes as the band fills.
 
     Returns
     -------

@@ -98,7 +98,7 @@ def solve(
     -------
     LinearFit
         Each plane goes through as many rows as `x` has independent columns. Where several planes
-        share the least loss, it is one of them.
+        share the least loss it is a low one, and the same in any units or order of the rows.
 
     Examples
     --------
@@ -120,7 +120,7 @@ def checked_quantiles(quantiles: ArrayLike) -> Floats:
         levels = np.empty(0)
     if levels.ndim != 1 or not len(levels):
         raise ValueError(
-            f"quantiles must be a number or a list of numbers such as [0.5, 0.9], not {quantiles!r}."
+            f"quantiles must be a number or a list such as [0.5, 0.9], not {quantiles!r}."
         )
     for level in levels[~((levels > 0) & (levels < 1))]:
         hint = f": did you mean {level / 100:g}?" if 1 < level < 100 else "."

@@ -13,7 +13,6 @@ from gamlss_py.smoothers.system import Curvature, System
 from .density import Spacings, typical_size
 from .soft_loss import SoftLoss
 
-_MOST_ADAPTING_STEPS = 40
 _MOST_STEPS = 200
 # The gain in log-likelihood, predicted for a further step, below which a fit has converged.
 _CONVERGED = 1e-7
@@ -95,12 +94,15 @@ class SmoothFit:
         return float(freedom(self.system, self.smoothness.penalty).sum())
 
 
-def smooth_quantiles(problem: Penalised, quantiles: Floats) -> list[SmoothFit]:
+def smooth_quantiles(
+    problem: Penalised, quantiles: Floats, pilot: SmoothFit | None = None
+) -> list[SmoothFit]:
     """Fit a curve at each quantile, each with its own smoothness.
 
-    Rows count inversely to the spread of the response at their covariates, which is fitted first.
+    Rows count inversely to the spread of the response at their covariates, which is fitted first,
+    unless `pilot` brings it from `median_pilot`.
     """
-    pilot = median_pilot(problem)
+    pilot = pilot or median_pilot(problem)
     fits = []
     for quantile in quantiles:
         loss = SoftLoss.calibrated(
@@ -116,7 +118,7 @@ def median_pilot(problem: Penalised) -> SmoothFit:
     rough = _unscaled(problem, 0.5)
     sizes = np.abs(rough.residuals)
     # A floor on the residuals keeps those of tied values from passing for a spread of nothing.
-    floor = 0.1 * max(Spacings(sizes, problem.weights).quantile(0.9), _unit(problem) * 1e-6)
+    floor = 0.1 * max(float(Spacings(sizes, problem.weights).quantile(0.9)), _unit(problem) * 1e-6)
     logs = np.log(sizes + floor)
     centre = Spacings(logs, problem.weights).quantile(_SPREAD)
     free = [Rule()] * len(problem.rules)
@@ -134,7 +136,7 @@ def _unit(problem: Penalised) -> float:
 
 
 def _unscaled(problem: Penalised, quantile: float) -> SmoothFit:
-    """Fit with one scale for all rows, recalibrating the loss until the residuals stop shrinking."""
+    """Fit with one scale for all rows, and recalibrate until the residuals stop shrinking."""
     y, weights = problem.y, problem.weights
     residuals = y - Spacings(y, weights).quantile(quantile)
     scale, edf, log_lambda = _unit(problem), 3.0, None
@@ -168,7 +170,7 @@ def fit_curve(
             )
         gain = newton.step(gradient, curvature)
         converged = not adapting and gain < tolerance
-        adapting = adapting and not (settled and gain < 0.1) and steps < _MOST_ADAPTING_STEPS
+        adapting = adapting and not (settled and gain < 0.1)
     system = System(newton.sums(_STEADYING)[1], newton.smoothness.penalty + newton.ridge)
     return SmoothFit(
         loss, newton.coefficients, newton.residuals, newton.smoothness, system, converged, steps

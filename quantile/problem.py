@@ -12,6 +12,7 @@ from gamlss_py.smoothers.rows import Floats
 _ALIASED = 1e-11
 # Below this share, a Cholesky factor of the cross-product has lost too many digits.
 _SAFE_FOR_CHOLESKY = 1e-4
+_FAINT = 1e-11
 
 
 def check_loss(residuals: Floats, quantile: Floats | float) -> Floats:
@@ -135,7 +136,10 @@ class Problems(_Stack):
         """Return the plain regressions of a sample at some quantiles."""
         shape = len(quantiles), len(sample.y)
         weights = None if sample.weights is None else np.broadcast_to(sample.weights, shape)
-        return cls(quantiles[:, None], weights, np.zeros((len(quantiles), len(sample.kept))))
+        # A faint pull, mostly downwards, settles which of several equally good planes is chosen.
+        pull = sample.rows.level + 0.01 * np.cos(1 + np.arange(len(sample.kept)))
+        strength = np.minimum(_FAINT, 1e-6 * quantiles) * len(sample.y)
+        return cls(quantiles[:, None], weights, -strength[:, None] * pull)
 
     def scores(self, residuals: Floats) -> Floats:
         """Return the slope of each row's weighted loss."""

@@ -70,7 +70,7 @@ class _Walk:
         half = gather(core.weights, self.rows) / 2
         pull = (gradient[:, None, :] @ self.edges)[:, 0] - half
         fall = np.maximum(np.abs(pull) - half, 0)
-        lengths = np.sqrt(np.vecdot(self.edges, self.edges, axis=1))
+        lengths = np.sqrt(np.vecdot(self.edges.mT, self.edges.mT))
         edge = (fall / lengths).argmax(axis=1)
         return edge, np.copysign(fall, pull)[self.each, edge], lengths[self.each, edge]
 

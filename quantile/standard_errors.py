@@ -48,7 +48,7 @@ def sandwich(fit: LinearFit, method: str = "band") -> Sandwich:
     method
         ``"band"``: from the rows in a band around each plane that widens with the spread.
         ``"nid"``: Hendricks and Koenker's, from the distance between two neighbouring quantiles.
-        ``"kernel"``: Powell's, with a normal kernel of one width.
+        ``"ker"``: Powell's, with a normal kernel of one width.
         ``"iid"``: assumes that the covariates shift the response and do nothing else.
     """
     if method not in METHODS:
@@ -133,6 +133,6 @@ def _iid(fit: LinearFit, index: int) -> tuple[Floats, float]:
 METHODS: dict[str, Callable[[LinearFit, int], tuple[Floats, float]]] = {
     "band": _band,
     "nid": _hendricks_koenker,
-    "kernel": _kernel,
+    "ker": _kernel,
     "iid": _iid,
 }

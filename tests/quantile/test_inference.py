@@ -6,7 +6,7 @@ from scipy import stats
 
 from gamlss_py import quantile as qr
 
-METHODS = ["band", "nid", "kernel", "iid"]
+METHODS = ["band", "nid", "ker", "iid"]
 
 
 def errors(joint, index=0):
@@ -29,7 +29,7 @@ def test_errors_approach_the_theory_for_identical_errors(method):
     assert_allclose(errors(qr.sandwich(fit, method)), theory, rtol=0.05)
 
 
-@pytest.mark.parametrize("method", ["band", "nid", "kernel"])
+@pytest.mark.parametrize("method", ["band", "nid", "ker"])
 def test_errors_approach_the_theory_for_fanning_errors(method):
     x, y, spread = fanning(np.random.default_rng(1), 200_000)
     density = stats.gamma(2).pdf(stats.gamma(2).ppf(0.7)) / (x @ spread)

@@ -1,0 +1,105 @@
+"""The exact solution of a model without penalised terms. Its inference waits until it is needed."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gamlss_py import quantile
+from gamlss_py.engine.climb import Status
+from gamlss_py.engine.estimate import Estimate
+from gamlss_py.engine.threads import one_blas_thread
+from gamlss_py.engine.uncertainty import Uncertainty, unit_totals
+from gamlss_py.formulas.matrix import DesignMatrix
+from gamlss_py.formulas.sample import Sample
+from gamlss_py.quantile.hypotheses import JointCovariance
+from gamlss_py.smoothers.rows import Floats
+
+from .solution import ErrorMethod, Influences, OneQuantile, Solution
+
+
+class Planes(Solution):
+    """Linear quantiles."""
+
+    def __init__(self, matrix: DesignMatrix, sample: Sample, quantiles: Floats) -> None:
+        super().__init__(matrix, sample, quantiles)
+        x = np.concatenate([chunk.blocks[0].values.T for chunk in matrix.columns.chunks], axis=1).T
+        weights = None if (sample.weights == 1).all() else sample.weights
+        self.fit = quantile.solve(
+            x, self.y, quantiles, weights, not sample.weighting.survey_weights
+        )
+        self.coefficients, self.loss = self.fit.coefficients, self.fit.loss
+        self.converged = np.ones(len(quantiles), dtype=bool)
+        self.edf = np.full(len(quantiles), float(x.shape[1]))
+        self._joints: dict[ErrorMethod, JointCovariance] = {}
+
+    def each(self, method: ErrorMethod) -> list[OneQuantile]:
+        joint, size, units = self.joint(method), self.design.size, self.sample.units
+        freedom = units.degrees_of_freedom if units else max(self.sample.nobs - size, 1)
+        results = []
+        for k, coefficients in enumerate(self.coefficients):
+            # A plane through every row leaves nothing from which to judge its error.
+            covariance = joint.covariance(k, k) * (1 if self.sample.nobs > size else np.nan)
+            uncertainty = replace(_plain(covariance), degrees_of_freedom=freedom)
+            estimate = Estimate(
+                design=self.design,
+                coefficients=coefficients,
+                log_lambda=np.empty(0),
+                units=np.ones(1),
+                loglik=np.nan,
+                freedom=np.ones(size),
+                uncertainty=uncertainty,
+                boundaries=(),
+                status=Status.CONVERGED,
+                passes=0,
+            )
+            results.append(OneQuantile(self.design, estimate, uncertainty, True))
+        return results
+
+    def joint(self, method: ErrorMethod) -> JointCovariance:
+        # Rank tests give intervals for single coefficients, and no covariance.
+        method = ErrorMethod() if method.name == "rank" else method
+        if method not in self._joints:
+            with one_blas_thread():
+                estimate = self._bootstrap if method.resamples else self._sandwich
+                self._joints[method] = estimate(method)
+        return self._joints[method]
+
+    def _bootstrap(self, method: ErrorMethod) -> JointCovariance:
+        weighting, units = self.sample.weighting, self.sample.units
+        if units and (weighting.cluster or weighting.strata):
+            resampler = quantile.clusters(units.of_row, units.stratum)
+        else:
+            resampler = (quantile.pairs if method.name == "pairs" else quantile.exponential)(
+                self.fit
+            )
+        return quantile.bootstrap(self.fit, resampler, method.replicates, method.seed)
+
+    def _sandwich(self, method: ErrorMethod) -> JointCovariance:
+        sandwich, units = quantile.sandwich(self.fit, method.name), self.sample.units
+        if units is None:
+            return sandwich
+        matrix, moves = self.matrix(), []
+        for k, bread in enumerate(sandwich.breads):
+            scores = self.quantiles[k] - (1 - np.sign(self.fit.residuals(k))) / 2
+            weighted = (self.fit.counts * scores)[None]
+            moves.append(unit_totals(_plain(bread), matrix, weighted, units) @ bread)
+        return Influences(moves)
+
+    def rank_intervals(self, functions: Floats, level: float) -> Floats:
+        """Return the lower and the upper ends, each in the order of quantile, then function."""
+        with one_blas_thread():
+            return quantile.rank_intervals(self.fit, level, functions).reshape(-1, 2).T
+
+    def least_squares(self) -> Floats:
+        x, weights = self.fit.sample.x, self.sample.weights
+        return np.linalg.solve((x.T * weights) @ x, (weights * self.y) @ x)
+
+    def share_in_plane(self) -> Floats:
+        """Return the share of observations that tie with each quantile, beyond those that must."""
+        tied = [self.fit.counts @ (self.fit.residuals(k) == 0) for k in range(len(self.quantiles))]
+        return (tied - self.edf) / self.fit.counts.sum()
+
+
+def _plain(covariance: Floats) -> Uncertainty:
+    size = len(covariance)
+    return Uncertainty(covariance, np.empty((size, 0)), np.empty((0, 0, size)), np.empty((0, 0, 0)))
