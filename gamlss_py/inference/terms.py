@@ -94,6 +94,8 @@ def _test_curve(fit: Estimated, smooth: Smooth) -> tuple[float, float, float]:
         return np.nan, np.nan, np.nan
     influence = np.eye(smooth.size) - estimate.uncertainty.covariance[span, span] * penalty
     freedom = 2 * np.trace(influence) - np.sum(influence * influence.T)
+    # A curve that is shrunk towards another curve has that one's freedom too.
+    freedom = max(freedom, estimate.freedom[span].sum())
     rank = int(np.clip(np.ceil(freedom - 0.05), smooth.free, smooth.size))
     sizes, axes = np.linalg.eigh(smooth.gram)
     root = (axes * np.sqrt(np.maximum(sizes, 0))).T

@@ -146,7 +146,9 @@ def _draw_curves(
             axes.fill_between(
                 along, band["lower"], band["upper"], color=color, alpha=0.18, linewidth=0
             )
-    for end, names in curves.iloc[-1].groupby(curves.iloc[-1]).groups.items():
+    # Curves laid over another fit's share its labels.
+    ends = curves.iloc[-1].drop([text.get_text() for text in axes.texts], errors="ignore")
+    for end, names in ends.groupby(ends).groups.items():
         axes.annotate(
             ", ".join(names),
             (along[-1], end),
