@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -59,6 +60,9 @@ class Penalised:
         See `Smoothness`.
     constraints
         A matrix C such that the coefficients b must have C b >= 0.
+    shared
+        Which coefficients are shrunk towards the median's, and not towards zero. A tail has few
+        rows from which to learn a shape that all the quantiles have in common.
     """
 
     columns: Columns
@@ -67,6 +71,7 @@ class Penalised:
     diagonals: Floats
     rules: Sequence[Rule]
     constraints: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    shared: Floats | bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,21 +82,48 @@ class SmoothFit:
     ----------
     system
         The penalised curvature. Its inverse is the coefficients' covariance, if the covariates
-        only shift and stretch the response.
+        only shift and stretch the response, and `centre` is taken as known.
+    centre
+        What the coefficients were shrunk towards.
     """
 
     loss: SoftLoss
     coefficients: Floats
+    centre: "Centre | None"
     residuals: Floats
     smoothness: Smoothness
     system: System
     converged: bool
     steps: int
 
+    @cached_property
+    def inheritance(self) -> Floats:
+        """How far each dense coefficient moves with each of the median's."""
+        size = len(self.system.covariance)
+        pull = self.smoothness.penalty * (self.centre.shared if self.centre else 0)
+        return self.system.covariance * pull[:size]
+
+    @cached_property
+    def freedom(self) -> Floats:
+        """The effective degrees of freedom of each coefficient, with those that it inherits."""
+        own, size = freedom(self.system, self.smoothness.penalty), len(self.inheritance)
+        if self.centre:
+            median = self.centre.median
+            influence = np.eye(size) - median.system.covariance * median.smoothness.penalty[:size]
+            own[:size] += np.vecdot(self.inheritance, influence.T)
+        return own
+
     @property
     def edf(self) -> float:
         """The effective degrees of freedom."""
-        return float(freedom(self.system, self.smoothness.penalty).sum())
+        return float(self.freedom.sum())
+
+
+class Centre(NamedTuple):
+    """The median's fit, and which of its coefficients another quantile is shrunk towards."""
+
+    median: SmoothFit
+    shared: Floats | bool
 
 
 def smooth_quantiles(
@@ -103,13 +135,13 @@ def smooth_quantiles(
     unless `pilot` brings it from `median_pilot`.
     """
     pilot = pilot or median_pilot(problem)
-    fits = []
+    centre, fits = Centre(pilot, problem.shared) if np.any(problem.shared) else None, []
     for quantile in quantiles:
         loss = SoftLoss.calibrated(
             quantile, pilot.residuals, pilot.loss.scales, problem.weights, pilot.edf
         )
         start = problem.y - pilot.residuals + loss.shift * loss.scales
-        fits.append(fit_curve(problem, loss, start, pilot.smoothness.log_lambda))
+        fits.append(fit_curve(problem, loss, start, pilot.smoothness.log_lambda, centre))
     return fits
 
 
@@ -156,10 +188,12 @@ def fit_curve(
     loss: SoftLoss,
     start: Floats,
     log_lambda: Floats | None = None,
+    centre: Centre | None = None,
     tolerance: float = _CONVERGED,
 ) -> SmoothFit:
     """Minimise a penalised loss by Newton's method, from fitted values near `start`."""
-    newton = _Newton(problem, loss, start, log_lambda)
+    origin = centre.median.coefficients * centre.shared if centre else None
+    newton = _Newton(problem, loss, start, log_lambda, origin)
     adapting, converged, steps = newton.smoothness.is_adaptive, False, 0
     while not converged and steps < _MOST_STEPS:
         steps += 1
@@ -172,20 +206,32 @@ def fit_curve(
         converged = not adapting and gain < tolerance
         adapting = adapting and not (settled and gain < 0.1)
     system = System(newton.sums(_STEADYING)[1], newton.smoothness.penalty + newton.ridge)
+    coefficients = newton.origin + newton.coefficients
+    converged = converged and (centre is None or centre.median.converged)
     return SmoothFit(
-        loss, newton.coefficients, newton.residuals, newton.smoothness, system, converged, steps
+        loss, coefficients, centre, newton.residuals, newton.smoothness, system, converged, steps
     )
 
 
 class _Newton:
-    """The state of a descent. `damping` is the share of expected curvature in the next step."""
+    """The state of a descent.
+
+    Attributes
+    ----------
+    coefficients
+        Measured from `origin`, towards which the penalties pull.
+    damping
+        The share of expected curvature in the next step.
+    """
 
     def __init__(
-        self, problem: Penalised, loss: SoftLoss, start: Floats, log_lambda: Floats | None
+        self, problem: Penalised, loss: SoftLoss, start: Floats, log_lambda: Floats | None, origin: Floats | None
     ) -> None:
         self.problem, self.loss, self.damping = problem, loss, 0.01
         precision = problem.weights * loss.expected
-        gradient, curvature = problem.columns.sums(precision * start, precision)
+        self.origin = np.zeros(problem.diagonals.shape[1]) if origin is None else origin
+        base = problem.columns.times(self.origin)
+        gradient, curvature = problem.columns.sums(precision * (start - base), precision)
         self.smoothness = Smoothness(problem.diagonals, problem.rules)
         self.smoothness.begin(curvature.diagonal())
         if log_lambda is not None:
@@ -193,7 +239,7 @@ class _Newton:
         self.ridge = 1e-11 * (curvature.diagonal() + curvature.diagonal().mean())
         self.coefficients = np.zeros(len(gradient))
         self.coefficients = self._solve(gradient, curvature)
-        self.residuals = problem.y - problem.columns.times(self.coefficients)
+        self.residuals = problem.y - base - problem.columns.times(self.coefficients)
 
     def sums(self, steadying: float) -> tuple[Floats, Curvature]:
         scores, observed = self.loss.derivatives(self.residuals)
@@ -212,10 +258,8 @@ class _Newton:
         # The loss is convex, so its slope along the step tells whether it has gone too far.
         for _ in range(40):
             scores, _ = self.loss.derivatives(self.residuals - length * rise)
-            ahead = (weights * scores) @ rise - (
-                penalty * (self.coefficients + length * step)
-            ) @ step
-            if ahead >= -slope / 2 or slope < _CONVERGED:
+            held_back = (penalty * (self.coefficients + length * step)) @ step
+            if (weights * scores) @ rise - held_back >= -slope / 2 or slope < _CONVERGED:
                 break
             length /= 2
         self.damping = float(np.clip(self.damping * (0.2 if length == 1 else 4), 1e-6, 0.5))
@@ -226,4 +270,5 @@ class _Newton:
     def _solve(self, gradient: Floats, curvature: Curvature) -> Floats:
         system = System(curvature, self.smoothness.penalty + self.ridge)
         constraints = self.problem.constraints.reshape(-1, len(gradient))
-        return system.solve_within(gradient, constraints, constraints @ self.coefficients)
+        slack = constraints @ (self.origin + self.coefficients)
+        return system.solve_within(gradient, constraints, slack)

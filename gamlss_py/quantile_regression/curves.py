@@ -16,10 +16,9 @@ from gamlss_py.quantile import Penalised, SmoothFit, check_loss, smooth_quantile
 from gamlss_py.quantile.hypotheses import JointCovariance
 from gamlss_py.quantile.penalised import fit_curve, median_pilot
 from gamlss_py.smoothers.rows import Floats
-from gamlss_py.smoothers.smoothness import freedom
 from gamlss_py.smoothers.system import Curvature, System
 
-from .solution import ErrorMethod, Influences, OneQuantile, Solution, without_offsets
+from .solution import ErrorMethod, Influences, OneQuantile, Solution, exact_estimate, without_offsets
 
 
 class Curves(Solution):
@@ -33,7 +32,9 @@ class Curves(Solution):
         pilot: SmoothFit | None = None,
     ) -> None:
         super().__init__(matrix, sample, quantiles)
-        self.fits = smooth_quantiles(_problem(matrix, sample), quantiles, pilot)
+        problem = _problem(matrix, sample)
+        self.median = pilot or median_pilot(problem)
+        self.fits = smooth_quantiles(problem, quantiles, self.median)
         self.coefficients = np.array([fit.coefficients for fit in self.fits])
         self.converged = np.array([fit.converged for fit in self.fits])
         self.edf = np.array([fit.edf for fit in self.fits])
@@ -45,35 +46,40 @@ class Curves(Solution):
         if not self._each:
             with one_blas_thread():
                 matrix = self.matrix()
-                self._each = [self._one(matrix, fit) for fit in self.fits]
+                median = self._one(matrix, self.median).uncertainty.covariance
+                self._each = [self._one(matrix, fit, median) for fit in self.fits]
         return self._each
 
-    def _one(self, matrix: DesignMatrix, fit: SmoothFit) -> OneQuantile:
+    def _one(self, matrix: DesignMatrix, fit: SmoothFit, median: Floats | None = None) -> OneQuantile:
+        """Add to a curve's own error that of the `median` which it was shrunk towards."""
         estimate, sample = _estimate(matrix, fit, self.sample.weights), self.sample
         # Independent rows' scores have a known variance, which is steadier than their squares.
         scores = _scores(fit) if sample.units else np.sqrt(fit.loss.expected)[None]
         uncertainty = sandwich(estimate.uncertainty, fit.smoothness.penalty, matrix, scores, sample)
+        if median is not None:
+            inherited = fit.inheritance @ median @ fit.inheritance.T
+            uncertainty = replace(uncertainty, covariance=uncertainty.covariance + inherited)
         return OneQuantile(self.design, estimate, uncertainty, fit.converged)
 
     def joint(self, method: ErrorMethod) -> JointCovariance:
-        matrix, weights, units, moves = self.matrix(), self.sample.weights, self.sample.units, []
-        for one, fit in zip(self.each(method), self.fits, strict=True):
-            model = one.estimate.uncertainty
-            if units:
-                totals = unit_totals(model, matrix, _scores(fit) * weights, units)
-            else:
-                chunks = matrix.functions(_scores(fit) * np.sqrt(weights))
-                totals = np.concatenate([model.reduced(functions) for _, functions in chunks])
-            moves.append(totals @ model.covariance)
-        return Influences(moves)
+        matrix = self.matrix()
+        median = self._moves(matrix, self.median)
+        return Influences([self._moves(matrix, f) + median @ f.inheritance.T for f in self.fits])
+
+    def _moves(self, matrix: DesignMatrix, fit: SmoothFit) -> Floats:
+        weights, units = self.sample.weights, self.sample.units
+        model = _estimate(matrix, fit, weights).uncertainty
+        if units:
+            return unit_totals(model, matrix, _scores(fit) * weights, units) @ model.covariance
+        chunks = matrix.functions(_scores(fit) * np.sqrt(weights))
+        return np.concatenate([model.reduced(own) for _, own in chunks]) @ model.covariance
 
     def least_squares(self) -> Floats:
-        middle = self.fits[np.abs(self.quantiles - 0.5).argmin()]
         weights = self.sample.weights * np.average(
-            middle.loss.expected, weights=self.sample.weights
+            self.median.loss.expected, weights=self.sample.weights
         )
         gradient, curvature = _Columns(self.matrix()).sums(weights * self.y, weights)
-        return System(curvature, middle.smoothness.penalty).solve(gradient)
+        return System(curvature, self.median.smoothness.penalty).solve(gradient)
 
 
 def search_bases(blueprint: Blueprint) -> BasisSearch[SmoothFit]:
@@ -110,8 +116,12 @@ class _Columns:
 
 def _problem(matrix: DesignMatrix, sample: Sample) -> Penalised:
     design, y = matrix.design, without_offsets(matrix, sample)
+    # Random effects, and terms whose smoothness was fixed, keep the meaning that they have alone.
+    shared = np.zeros(design.size, dtype=bool)
+    for smooth in design.smooths:
+        shared[smooth.span] = smooth.free and smooth.term.rule.kind in ("reml", "gaic")
     return Penalised(
-        _Columns(matrix), y, sample.weights, design.diagonals, design.rules, design.constraints
+        _Columns(matrix), y, sample.weights, design.diagonals, design.rules, design.constraints, shared
     )
 
 
@@ -124,15 +134,12 @@ def _estimate(matrix: DesignMatrix, fit: SmoothFit, weights: Floats) -> Estimate
     system, log_lambda = fit.system, fit.smoothness.log_lambda
     covariance = system.covariance
     model = Uncertainty(covariance, covariance[:, :0], system.pull, system.within_inverse)
-    return Estimate(
-        design=matrix.design,
-        coefficients=fit.coefficients,
+    model = replace(model, wobble=wobbles(matrix.design, system, covariance, log_lambda))
+    return replace(
+        exact_estimate(matrix.design, fit.coefficients, model),
         log_lambda=log_lambda,
-        units=np.ones(1),
         loglik=-float(weights @ fit.loss.values(fit.residuals)),
-        freedom=freedom(system, fit.smoothness.penalty),
-        uncertainty=replace(model, wobble=wobbles(matrix.design, system, covariance, log_lambda)),
-        boundaries=(),
+        freedom=fit.freedom,
         status=Status.CONVERGED if fit.converged else Status.EXHAUSTED,
         passes=fit.steps,
     )

@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from gamlss_py import quantile
-from gamlss_py.engine.climb import Status
-from gamlss_py.engine.estimate import Estimate
 from gamlss_py.engine.threads import one_blas_thread
 from gamlss_py.engine.uncertainty import Uncertainty, unit_totals
 from gamlss_py.formulas.matrix import DesignMatrix
@@ -14,7 +12,7 @@ from gamlss_py.formulas.sample import Sample
 from gamlss_py.quantile.hypotheses import JointCovariance
 from gamlss_py.smoothers.rows import Floats
 
-from .solution import ErrorMethod, Influences, OneQuantile, Solution
+from .solution import ErrorMethod, Influences, OneQuantile, Solution, exact_estimate
 
 
 class Planes(Solution):
@@ -40,18 +38,7 @@ class Planes(Solution):
             # A plane through every row leaves nothing from which to judge its error.
             covariance = joint.covariance(k, k) * (1 if self.sample.nobs > size else np.nan)
             uncertainty = replace(_plain(covariance), degrees_of_freedom=freedom)
-            estimate = Estimate(
-                design=self.design,
-                coefficients=coefficients,
-                log_lambda=np.empty(0),
-                units=np.ones(1),
-                loglik=np.nan,
-                freedom=np.ones(size),
-                uncertainty=uncertainty,
-                boundaries=(),
-                status=Status.CONVERGED,
-                passes=0,
-            )
+            estimate = exact_estimate(self.design, coefficients, uncertainty)
             results.append(OneQuantile(self.design, estimate, uncertainty, True))
         return results
 

@@ -1,5 +1,6 @@
 """The chart of coefficients against the quantile."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # With fewer quantiles, a band would suggest knowledge of those between them.
 _FEWEST_FOR_A_BAND = 5
+_TITLE_WIDTH = 36
 
 
 def plot_coefficients(
@@ -54,7 +56,7 @@ def plot_coefficients(
     figure, axes = panels(len(shown))
     for panel, term in zip(axes, shown, strict=True):
         _draw(panel, table[table["term"] == term], means[term], level)
-        label(panel, "quantile", f"effect on {fit.response}", term)
+        label(panel, "quantile", f"effect on {fit.response}", textwrap.fill(term, _TITLE_WIDTH))
     figure.legend(
         *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
     )

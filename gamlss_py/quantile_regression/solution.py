@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from gamlss_py.distributions.names import suggest
+from gamlss_py.engine.climb import Status
 from gamlss_py.engine.estimate import Estimate
 from gamlss_py.engine.uncertainty import Uncertainty
 from gamlss_py.errors import FormulaError
@@ -130,3 +131,20 @@ class Solution(ABC):
 def without_offsets(matrix: DesignMatrix, sample: Sample) -> Floats:
     """Return the response less the offsets."""
     return sample.outcome.y - sum(matrix.columns.values[v] for v in matrix.design.offsets[0])
+
+
+def exact_estimate(design: Design, coefficients: Floats, uncertainty: Uncertainty) -> Estimate:
+    """Describe an exact optimum without penalties. It has no likelihood."""
+    return Estimate(
+        design=design,
+        coefficients=coefficients,
+        log_lambda=np.empty(0),
+        restraint=np.zeros(design.size),
+        units=np.ones(1),
+        loglik=np.nan,
+        freedom=np.ones(design.size),
+        uncertainty=uncertainty,
+        boundaries=(),
+        status=Status.CONVERGED,
+        passes=0,
+    )

@@ -24,7 +24,8 @@ def curves(x, y, quantiles, rule=REML, weights=None, kind=PSpline):
     mixing = np.hstack([curve.free, curve.penalised])
     diagonals = np.column_stack([np.zeros((1, 2)), curve.diagonals])
     columns = DenseColumns(basis.rows(x).matrix @ mixing)
-    problem = Penalised(columns, y, weights, diagonals, [rule], basis.constraints() @ mixing)
+    constraints, shared = basis.constraints() @ mixing, rule.kind == "reml"
+    problem = Penalised(columns, y, weights, diagonals, [rule], constraints, shared)
     fits = smooth_quantiles(problem, np.array(quantiles))
     return fits, np.array([columns.times(fit.coefficients) for fit in fits])
 
