@@ -94,14 +94,18 @@ def _final_system(climb: Climb, softened: bool) -> System:
 
 
 def _freedom_on_face(climb: Climb, system: System) -> Floats:
-    """Return each coefficient's degrees of freedom. A constraint that binds takes some away."""
     penalty, constraints = climb.smoothness.penalty, climb.problem.design.constraints
+    return freedom_within(system, penalty, constraints, climb.point.coefficients)
+
+
+def freedom_within(system: System, penalty: Floats, constraints: Floats, at: Floats) -> Floats:
+    """Return each coefficient's degrees of freedom. A constraint that binds takes some away."""
     result = freedom(system, penalty)
     if not len(constraints):
         return result
     pushes = np.array([system.solve(row) for row in constraints])
     errors = np.sqrt(np.sum(pushes * constraints, axis=1))
-    binding = constraints @ climb.point.coefficients < 1e-4 * errors
+    binding = constraints @ at < 1e-4 * errors
     pushes, constraints = pushes[binding], constraints[binding]
     shares = np.linalg.pinv(pushes @ constraints.T, rcond=1e-13, hermitian=True) @ pushes
     return result - np.sum(shares * (constraints - pushes * penalty), axis=0)
