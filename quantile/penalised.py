@@ -22,6 +22,8 @@ _CONVERGED = 1e-7
 _STEADYING = 0.25
 # This quantile of the absolute residuals measures their spread: more exact than the median.
 _SPREAD = 0.7
+# How many standard errors the share of rows below a curve may stray from its quantile.
+_UNBALANCED = 2.0
 
 
 class Columns(Protocol):
@@ -132,17 +134,27 @@ def smooth_quantiles(
     """Fit a curve at each quantile, each with its own smoothness.
 
     Rows count inversely to the spread of the response at their covariates, which is fitted first,
-    unless `pilot` brings it from `median_pilot`.
+    unless `pilot` brings it from `median_pilot`. A model too stiff for the data can then leave the
+    wrong share of the rows below it, in which case they all count equally instead.
     """
     pilot = pilot or median_pilot(problem)
     centre, fits = Centre(pilot, problem.shared) if np.any(problem.shared) else None, []
+    spread = pilot.loss.scales
     for quantile in quantiles:
-        loss = SoftLoss.calibrated(
-            quantile, pilot.residuals, pilot.loss.scales, problem.weights, pilot.edf
-        )
-        start = problem.y - pilot.residuals + loss.shift * loss.scales
-        fits.append(fit_curve(problem, loss, start, pilot.smoothness.log_lambda, centre))
+        for scales in (spread, np.full(len(spread), typical_size(spread, problem.weights))):
+            loss = SoftLoss.calibrated(quantile, pilot.residuals, scales, problem.weights, pilot.edf)
+            start = problem.y - pilot.residuals + loss.shift * scales
+            fit = fit_curve(problem, loss, start, pilot.smoothness.log_lambda, centre)
+            if _divides_the_rows(fit, problem.weights):
+                break
+        fits.append(fit)
     return fits
+
+
+def _divides_the_rows(fit: SmoothFit, weights: Floats) -> bool:
+    """Tell whether the right share of all rows lies below a curve, within sampling error."""
+    slopes = fit.loss.derivatives(fit.residuals)[0] * fit.loss.scales
+    return bool((weights @ slopes) ** 2 <= _UNBALANCED**2 * (weights @ slopes**2))
 
 
 def median_pilot(problem: Penalised) -> SmoothFit:
@@ -178,7 +190,8 @@ def _unscaled(problem: Penalised, quantile: float) -> SmoothFit:
         fit = fit_curve(problem, loss, y - residuals, log_lambda, tolerance=0.01)
         residuals, edf, log_lambda = fit.residuals, max(fit.edf, 1), fit.smoothness.log_lambda
         previous, scale = scale, max(typical_size(residuals, weights), least)
-        if scale > 0.7 * previous:
+        # Residuals that shrink because the curve runs through the rows are no guide to the noise.
+        if scale > 0.7 * previous or edf > weights.sum() / 5:
             break
     return fit
 
@@ -198,14 +211,12 @@ def fit_curve(
     while not converged and steps < _MOST_STEPS:
         steps += 1
         gradient, curvature = newton.sums(_STEADYING if adapting else newton.damping)
-        if adapting:
-            settled = newton.smoothness.update(
-                curvature, gradient, newton.coefficients, newton.ridge
-            )
+        settled = adapting and newton.adapt(gradient, curvature)
         gain = newton.step(gradient, curvature)
         converged = not adapting and gain < tolerance
         adapting = adapting and not (settled and gain < 0.1)
-    system = System(newton.sums(_STEADYING)[1], newton.smoothness.penalty + newton.ridge)
+    _, curvature = newton.sums(_STEADYING)
+    system = System(curvature, newton.smoothness.penalty + _ridge(curvature))
     coefficients = newton.origin + newton.coefficients
     converged = converged and (centre is None or centre.median.converged)
     return SmoothFit(
@@ -236,7 +247,6 @@ class _Newton:
         self.smoothness.begin(curvature.diagonal())
         if log_lambda is not None:
             self.smoothness.log_lambda = log_lambda.copy()
-        self.ridge = 1e-11 * (curvature.diagonal() + curvature.diagonal().mean())
         self.coefficients = np.zeros(len(gradient))
         self.coefficients = self._solve(gradient, curvature)
         self.residuals = problem.y - base - problem.columns.times(self.coefficients)
@@ -247,6 +257,13 @@ class _Newton:
         return self.problem.columns.sums(
             self.problem.weights * scores, self.problem.weights * blend
         )
+
+    def adapt(self, gradient: Floats, curvature: Curvature) -> bool:
+        """Update the lambdas, and tell whether they have settled."""
+        if self.problem.constraints.size:
+            # They must suit the curve that the constraints allow, not the one that the data want.
+            gradient = self.smoothness.penalty * self.coefficients
+        return self.smoothness.update(curvature, gradient, self.coefficients, _ridge(curvature))
 
     def step(self, gradient: Floats, curvature: Curvature) -> float:
         """Move downhill, and return the gain that the quadratic model predicted."""
@@ -268,7 +285,12 @@ class _Newton:
         return float(slope / 2)
 
     def _solve(self, gradient: Floats, curvature: Curvature) -> Floats:
-        system = System(curvature, self.smoothness.penalty + self.ridge)
+        system = System(curvature, self.smoothness.penalty + _ridge(curvature))
         constraints = self.problem.constraints.reshape(-1, len(gradient))
         slack = constraints @ (self.origin + self.coefficients)
         return system.solve_within(gradient, constraints, slack)
+
+
+def _ridge(curvature: Curvature) -> Floats:
+    diagonal = curvature.diagonal()
+    return 1e-11 * (diagonal + diagonal.mean())

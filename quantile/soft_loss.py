@@ -46,7 +46,9 @@ class SoftLoss:
         cls, quantile: float, residuals: Floats, scales: Floats, weights: Floats, edf: float
     ) -> "SoftLoss":
         """Suit the loss to a pilot's residuals, for a fit with about `edf` degrees of freedom."""
-        standard, count = residuals / scales, weights.sum()
+        count = weights.sum()
+        # Residuals are smaller than the errors, by the share of them that the pilot has fitted.
+        standard = residuals / scales / np.sqrt(max(1 - edf / count, 0.1))
         spacings, shares = Spacings(standard, weights), weights / count
         half_width = bofinger(quantile, count / edf)
         # A response that is mostly one value has no spacing there; the floor keeps a corner.

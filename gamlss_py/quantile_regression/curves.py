@@ -6,10 +6,11 @@ import numpy as np
 
 from gamlss_py.engine.bases import BasisSearch
 from gamlss_py.engine.climb import Status
-from gamlss_py.engine.estimate import Estimate
+from gamlss_py.engine.estimate import Estimate, freedom_within
 from gamlss_py.engine.threads import one_blas_thread
 from gamlss_py.engine.uncertainty import Uncertainty, sandwich, unit_totals, wobbles
 from gamlss_py.formulas.building import Blueprint
+from gamlss_py.formulas.design import Design
 from gamlss_py.formulas.matrix import DesignMatrix
 from gamlss_py.formulas.sample import Sample
 from gamlss_py.quantile import Penalised, SmoothFit, check_loss, smooth_quantiles
@@ -37,7 +38,7 @@ class Curves(Solution):
         self.fits = smooth_quantiles(problem, quantiles, self.median)
         self.coefficients = np.array([fit.coefficients for fit in self.fits])
         self.converged = np.array([fit.converged for fit in self.fits])
-        self.edf = np.array([fit.edf for fit in self.fits])
+        self.edf = np.array([_freedom(self.design, fit).sum() for fit in self.fits])
         residuals = np.array([fit.residuals for fit in self.fits])
         self.loss = check_loss(residuals, quantiles[:, None]) @ sample.weights
         self._each: list[OneQuantile] = []
@@ -116,13 +117,19 @@ class _Columns:
 
 def _problem(matrix: DesignMatrix, sample: Sample) -> Penalised:
     design, y = matrix.design, without_offsets(matrix, sample)
-    # Random effects, and terms whose smoothness was fixed, keep the meaning that they have alone.
+    # Random effects, fixed smoothness and constraints keep the meaning that they have alone.
     shared = np.zeros(design.size, dtype=bool)
-    for smooth in design.smooths:
+    for smooth in design.smooths if not len(design.constraints) else ():
         shared[smooth.span] = smooth.free and smooth.term.rule.kind in ("reml", "gaic")
     return Penalised(
         _Columns(matrix), y, sample.weights, design.diagonals, design.rules, design.constraints, shared
     )
+
+
+def _freedom(design: Design, fit: SmoothFit) -> Floats:
+    if not len(design.constraints):
+        return fit.freedom
+    return freedom_within(fit.system, fit.smoothness.penalty, design.constraints, fit.coefficients)
 
 
 def _scores(fit: SmoothFit) -> Floats:
@@ -139,7 +146,7 @@ def _estimate(matrix: DesignMatrix, fit: SmoothFit, weights: Floats) -> Estimate
         exact_estimate(matrix.design, fit.coefficients, model),
         log_lambda=log_lambda,
         loglik=-float(weights @ fit.loss.values(fit.residuals)),
-        freedom=fit.freedom,
+        freedom=_freedom(matrix.design, fit),
         status=Status.CONVERGED if fit.converged else Status.EXHAUSTED,
         passes=fit.steps,
     )
