@@ -24,6 +24,9 @@ _STEADYING = 0.25
 _SPREAD = 0.7
 # How many standard errors the share of rows below a curve may stray from its quantile.
 _UNBALANCED = 2.0
+# Errors allow for a departure from the median's curve with this share of that curve's own prior
+# variance, even where REML finds none. Bands would otherwise cover about 5 points less.
+_LEAST_DEPARTURE = 1 / 30
 
 
 class Columns(Protocol):
@@ -105,6 +108,14 @@ class SmoothFit:
         pull = self.smoothness.penalty * (self.centre.shared if self.centre else 0)
         return self.system.covariance * pull[:size]
 
+    def for_errors(self) -> tuple[Floats, Floats]:
+        """Return the penalty that errors are worked out with, and the covariance under it."""
+        penalty, curvature = self.smoothness.penalty, self.system.curvature
+        if self.centre:
+            most = self.centre.median.smoothness.penalty / _LEAST_DEPARTURE
+            penalty = np.where(self.centre.shared, np.minimum(penalty, most), penalty)
+        return penalty, System(curvature, penalty + _ridge(curvature)).covariance
+
     @cached_property
     def freedom(self) -> Floats:
         """The effective degrees of freedom of each coefficient, with those that it inherits."""
@@ -135,26 +146,26 @@ def smooth_quantiles(
 
     Rows count inversely to the spread of the response at their covariates, which is fitted first,
     unless `pilot` brings it from `median_pilot`. A model too stiff for the data can then leave the
-    wrong share of the rows below it, in which case they all count equally instead.
+    wrong share of the rows below it, and is then fitted again, if need be with equal weights.
     """
     pilot = pilot or median_pilot(problem)
     centre, fits = Centre(pilot, problem.shared) if np.any(problem.shared) else None, []
-    spread = pilot.loss.scales
+    weights, spread = problem.weights, pilot.loss.scales
+    even = np.full(len(spread), typical_size(spread, weights))
+
+    def follow(earlier: SmoothFit, quantile: float, scales: Floats) -> SmoothFit:
+        loss = SoftLoss.calibrated(quantile, earlier.residuals, scales, weights, pilot.edf)
+        start = problem.y - earlier.residuals + loss.shift * scales
+        return fit_curve(problem, loss, start, earlier.smoothness.log_lambda, centre)
+
     for quantile in quantiles:
-        for scales in (spread, np.full(len(spread), typical_size(spread, problem.weights))):
-            loss = SoftLoss.calibrated(quantile, pilot.residuals, scales, problem.weights, pilot.edf)
-            start = problem.y - pilot.residuals + loss.shift * scales
-            fit = fit_curve(problem, loss, start, pilot.smoothness.log_lambda, centre)
-            if _divides_the_rows(fit, problem.weights):
-                break
+        fit = follow(pilot, quantile, spread)
+        for scales in (spread, even, even):
+            excess = weights @ ((fit.residuals < 0) - quantile)
+            if excess**2 > _UNBALANCED**2 * quantile * (1 - quantile) * weights.sum():
+                fit = follow(fit, quantile, scales)
         fits.append(fit)
     return fits
-
-
-def _divides_the_rows(fit: SmoothFit, weights: Floats) -> bool:
-    """Tell whether the right share of all rows lies below a curve, within sampling error."""
-    slopes = fit.loss.derivatives(fit.residuals)[0] * fit.loss.scales
-    return bool((weights @ slopes) ** 2 <= _UNBALANCED**2 * (weights @ slopes**2))
 
 
 def median_pilot(problem: Penalised) -> SmoothFit:
@@ -236,7 +247,12 @@ class _Newton:
     """
 
     def __init__(
-        self, problem: Penalised, loss: SoftLoss, start: Floats, log_lambda: Floats | None, origin: Floats | None
+        self,
+        problem: Penalised,
+        loss: SoftLoss,
+        start: Floats,
+        log_lambda: Floats | None,
+        origin: Floats | None,
     ) -> None:
         self.problem, self.loss, self.damping = problem, loss, 0.01
         precision = problem.weights * loss.expected

@@ -19,7 +19,14 @@ from gamlss_py.quantile.penalised import fit_curve, median_pilot
 from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.system import Curvature, System
 
-from .solution import ErrorMethod, Influences, OneQuantile, Solution, exact_estimate, without_offsets
+from .solution import (
+    ErrorMethod,
+    Influences,
+    OneQuantile,
+    Solution,
+    exact_estimate,
+    without_offsets,
+)
 
 
 class Curves(Solution):
@@ -51,12 +58,16 @@ class Curves(Solution):
                 self._each = [self._one(matrix, fit, median) for fit in self.fits]
         return self._each
 
-    def _one(self, matrix: DesignMatrix, fit: SmoothFit, median: Floats | None = None) -> OneQuantile:
+    def _one(
+        self, matrix: DesignMatrix, fit: SmoothFit, median: Floats | None = None
+    ) -> OneQuantile:
         """Add to a curve's own error that of the `median` which it was shrunk towards."""
         estimate, sample = _estimate(matrix, fit, self.sample.weights), self.sample
         # Independent rows' scores have a known variance, which is steadier than their squares.
         scores = _scores(fit) if sample.units else np.sqrt(fit.loss.expected)[None]
-        uncertainty = sandwich(estimate.uncertainty, fit.smoothness.penalty, matrix, scores, sample)
+        penalty, covariance = fit.for_errors()
+        model = replace(estimate.uncertainty, covariance=covariance)
+        uncertainty = sandwich(model, penalty, matrix, scores, sample)
         if median is not None:
             inherited = fit.inheritance @ median @ fit.inheritance.T
             uncertainty = replace(uncertainty, covariance=uncertainty.covariance + inherited)
@@ -122,7 +133,13 @@ def _problem(matrix: DesignMatrix, sample: Sample) -> Penalised:
     for smooth in design.smooths if not len(design.constraints) else ():
         shared[smooth.span] = smooth.free and smooth.term.rule.kind in ("reml", "gaic")
     return Penalised(
-        _Columns(matrix), y, sample.weights, design.diagonals, design.rules, design.constraints, shared
+        _Columns(matrix),
+        y,
+        sample.weights,
+        design.diagonals,
+        design.rules,
+        design.constraints,
+        shared,
     )
 
 

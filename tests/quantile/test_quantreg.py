@@ -120,7 +120,9 @@ def test_bootstrap_of_smooth_centiles_agrees_with_their_intervals(kids):
     draws = gp.bootstrap(fit, lambda refit: refit.centiles(new), replicates=60)
     bands = fit.centile_intervals(new)
     assert draws.failed == 0
-    assert_allclose(draws.intervals()["std_error"], (bands["upper"] - bands["lower"]) / 3.92, rtol=0.4)
+    assert_allclose(
+        draws.intervals()["std_error"], (bands["upper"] - bands["lower"]) / 3.92, rtol=0.4
+    )
     wider = fit.centile_intervals(new, simultaneous=True)
     assert (wider["upper"] > bands["upper"]).all()
 
@@ -193,7 +195,9 @@ def test_fit_pickles_and_outlives_its_data(kids, formula):
 def test_each_level_gets_its_own_curve_and_monotone_curves_rise():
     rng = np.random.default_rng(3)
     x, g = rng.random(4000), rng.choice(["flat", "wave"], 4000)
-    data = pd.DataFrame({"x": x, "g": g, "y": (g == "wave") * np.sin(9 * x) + rng.normal(0, 0.3, 4000)})
+    data = pd.DataFrame(
+        {"x": x, "g": g, "y": (g == "wave") * np.sin(9 * x) + rng.normal(0, 0.3, 4000)}
+    )
     fit = gp.quantreg("y ~ g + pb(x, by=g)", data, 0.9)
     truth = (g == "wave") * np.sin(9 * x) + 0.3 * stats.norm.ppf(0.9)
     assert np.sqrt(np.mean((fit.centiles()["P90"] - truth) ** 2)) < 0.04
