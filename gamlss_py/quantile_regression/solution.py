@@ -141,6 +141,7 @@ def exact_estimate(design: Design, coefficients: Floats, uncertainty: Uncertaint
         log_lambda=np.empty(0),
         restraint=np.zeros(design.size),
         units=np.ones(1),
+        anchors=np.zeros(1),
         loglik=np.nan,
         freedom=np.ones(design.size),
         uncertainty=uncertainty,
