@@ -40,7 +40,10 @@ def linear(name: str, rows: int, methods: list[str], rng: np.random.Generator) -
     errors, scale, extra = LINEAR[name]
     data = pd.DataFrame(
         {"x": rng.random(rows), "sex": rng.random(rows) < 0.5, "rare": rng.random(rows) < 0.08}
-        | {f"z{j}": rng.random(rows) < 0.25 if j % 2 else rng.normal(size=rows) for j in range(extra)}
+        | {
+            f"z{j}": rng.random(rows) < 0.25 if j % 2 else rng.normal(size=rows)
+            for j in range(extra)
+        }
     ).astype(float)
     slopes = np.pad(scale, (0, extra))
     data["y"] = (slopes[0] + data @ slopes[1:]) * errors.rvs(rows, random_state=rng)
@@ -83,7 +86,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=2024)
     options = parser.parse_args()
     for name in options.designs or [*LINEAR, *SMOOTH]:
-        rng, rows, methods = np.random.default_rng(options.seed), options.rows, options.se.split(",")
+        rng, rows, methods = (
+            np.random.default_rng(options.seed),
+            options.rows,
+            options.se.split(","),
+        )
         with warnings.catch_warnings(action="ignore", category=gp.FitWarning):
             results = [
                 smooth(name, rows, rng) if name in SMOOTH else linear(name, rows, methods, rng)

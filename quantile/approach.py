@@ -94,8 +94,7 @@ def _thinned(rows: Whitened, problems: Problems) -> tuple[Whitened, Problems]:
     count = len(rows.y) // _THINNING
     kept = _THINNING * np.arange(count) + np.random.default_rng(0).integers(_THINNING, size=count)
     weights = None if problems.weights is None else problems.weights[:, kept]
-    fewer = Whitened(rows.take(kept), rows.y[kept], rows.closeness[kept], rows.level)
-    return fewer, Problems(problems.quantiles, weights, problems.force / _THINNING)
+    return rows.subset(kept), Problems(problems.quantiles, weights, problems.force / _THINNING)
 
 
 def _least_squares(rows: Whitened, problems: Problems) -> Floats:
@@ -117,10 +116,11 @@ def _inverse_curvature(
     distances = np.abs(residuals)
     distances *= rows.closeness
     near = nearest(distances, band)
-    density = rows.closeness[near] * (1 if weights is None else gather(weights, near))
+    closeness = rows.closeness[near]
+    density = closeness if weights is None else closeness * gather(weights, near)
     z = rows.take(near)
     curvature = (z.mT * density[:, None, :]) @ z
     # The ridge stands in for directions that no row of the band informs.
-    ridge = 0.03 * density.sum(axis=1) + 1e-100
+    ridge = 0.03 * closeness.sum(axis=1)
     curvature += ridge[:, None, None] * np.eye(z.shape[2])
     return np.linalg.inv(curvature) * (2 * gather(distances, near[:, -1:]))[:, :, None]

@@ -19,8 +19,14 @@ from .simplex import descend
 
 # Problems are stacked until their residuals would overflow the processor's cache.
 _STACKED_RESIDUALS = 200_000
+# Reweighted problems share this many rows for each that they typically move across the plane.
+_SHARED_ROWS = 14
 _MOST_ROUNDS = 40
 _JITTER = 1e-11
+_LOST = (
+    "Rounding error kept the quantile regression from reaching a provable optimum. "
+    "Look for columns that are nearly collinear, or weights of wildly different sizes."
+)
 
 
 class Optima(NamedTuple):
@@ -29,20 +35,50 @@ class Optima(NamedTuple):
     rows: Floats
     bounded: Floats
 
+    def coefficients(self, sample: Sample) -> Floats:
+        """Return the planes of problems that cannot lack an optimum but for rounding error."""
+        if not self.bounded.all():
+            raise ArithmeticError(_LOST)
+        return sample.through(self.rows)
 
-def stack_size(sample: Sample) -> int:
-    """Return how many problems are best solved together."""
-    count, size = sample.rows.z.shape
-    return max(1, _STACKED_RESIDUALS // max(count, 10 * size**2))
+
+def optimise(sample: Sample, problems: Problems) -> Optima:
+    """Solve problems exactly."""
+    return _optimise(sample.rows, problems, None)
 
 
-def optimise(sample: Sample, problems: Problems, start: Floats | None = None) -> Optima:
-    """Solve problems exactly. `start` holds the coefficients of a plane that is near them all."""
-    count, stack = len(problems.force), stack_size(sample)
-    start = None if start is None else sample.triangle @ start[sample.kept]
+def optimise_near(sample: Sample, problems: Problems, coefficients: Floats) -> Optima:
+    """Solve reweightings of one problem exactly, given its own optimum.
+
+    They are all solved on one set of rows around that plane, and again in full where that fails.
+    """
+    rows, start = sample.rows, sample.triangle @ coefficients[sample.kept]
+    assert problems.weights is not None
+    residuals = rows.y - rows.z @ start
+    scores = problems.quantiles[0] - (residuals < 0)
+    gradients = (problems.weights * scores) @ rows.z + problems.force
+    count = int(_SHARED_ROWS * (len(start) + np.median(np.linalg.norm(gradients, axis=1))))
+    if count > len(residuals) / 2:
+        return _optimise(rows, problems, start)
+    (near,) = nearest((np.abs(residuals) * rows.closeness)[None], count)
+    inner, weights = rows.subset(near), problems.weights[:, near]
+    force = gradients - (weights * scores[near]) @ inner.z
+    corners, bounded = _optimise(inner, Problems(problems.quantiles, weights, force), start)
+    optima = Optima(near[corners], bounded)
+    held, moves = optima.rows[bounded], np.zeros(force.shape)
+    moves[bounded] = np.linalg.solve(rows.z[held], residuals[held][..., None])[..., 0]
+    crossed = (residuals < moves @ rows.z.T) != (residuals < 0)
+    crossed[:, near] = False
+    if (again := crossed.any(axis=1) | ~bounded).any():
+        optima.rows[again], optima.bounded[again] = _optimise(rows, problems.pick(again), start)
+    return optima
+
+
+def _optimise(rows: Whitened, problems: Problems, start: Floats | None) -> Optima:
+    stack = max(1, _STACKED_RESIDUALS // max(len(rows.y), 10 * rows.z.shape[1] ** 2))
     parts = [
-        _optimise_stack(sample.rows, problems.pick(slice(first, first + stack)), start)
-        for first in range(0, count, stack)
+        _optimise_stack(rows, problems.pick(slice(first, first + stack)), start)
+        for first in range(0, len(problems.force), stack)
     ]
     return Optima(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
@@ -68,10 +104,7 @@ def _optimise_stack(rows: Whitened, problems: Problems, start: Floats | None) ->
         planes = Planes(rows, problems, centres)
         planes.improve(Planes(rows, problems, centres + moves))
         count *= 2
-    raise ArithmeticError(
-        "Rounding error kept the quantile regression from reaching a provable optimum. "
-        "Look for columns that are nearly collinear, or weights of wildly different sizes."
-    )
+    raise ArithmeticError(_LOST)
 
 
 def _near(
@@ -103,7 +136,7 @@ class _Attempt:
     def __init__(self, rows: Whitened, problems: Problems, planes: Planes, near: Floats) -> None:
         self.rows, self.problems, self.planes, self.near = rows, problems, planes, near
         self.move = np.zeros(problems.force.shape)
-        self.proved, self.unbounded = np.zeros((2, len(near)), dtype=bool)
+        self.proved, self.unbounded = np.zeros(len(near), bool), np.ones(len(near), bool)
 
     def solve(self, number: int) -> None:
         """Make the attempt. `number` counts those before it."""
@@ -136,9 +169,10 @@ class _Attempt:
         if self.problems.weights is not None:
             self.crossed &= self.problems.weights > 0
         problem, row = np.divmod(np.flatnonzero(self.crossed), len(self.rows.y))
-        height = np.abs(self.planes.coefficients).max(axis=1) + np.abs(self.move).max(axis=1)
+        moved = np.abs(self.move).max(axis=1)
+        height = np.abs(self.planes.coefficients).max(axis=1) + moved
         # A row that lies in the plane, to rounding error, may count on either side.
-        slack = np.minimum(1e-8 * typical, 1e-13 * height)
+        slack = np.minimum(1e-8 * (typical + moved), 1e-13 * height)
         wrong = np.abs(residuals[problem, row] - rise[problem, row]) > slack[problem]
         self.proved[problem[wrong]] = False
 

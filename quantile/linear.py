@@ -109,7 +109,7 @@ def solve(
     x, y, weights = _checked_arrays(x, y, weights)
     sample = Sample(x, y, weights)
     optima = optimise(sample, Problems.at(sample, levels))
-    return LinearFit(sample, weights, frequencies, levels, sample.through(optima.rows))
+    return LinearFit(sample, weights, frequencies, levels, optima.coefficients(sample))
 
 
 def checked_quantiles(quantiles: ArrayLike) -> Floats:

@@ -41,6 +41,10 @@ class Whitened(NamedTuple):
         columns = self.z.T.take(rows, axis=1)
         return columns.transpose(*range(1, columns.ndim), 0)
 
+    def subset(self, rows: Floats) -> "Whitened":
+        """Keep some rows, in the same coordinates."""
+        return Whitened(self.take(rows), self.y[rows], self.closeness[rows], self.level)
+
 
 class Sample:
     """A design and a response, prepared once for any number of regressions.

@@ -7,9 +7,11 @@ import numpy as np
 
 from gamlss_py.smoothers.rows import Floats
 
-from .exact import optimise, stack_size
+from .exact import optimise_near
 from .linear import LinearFit
 from .problem import Problems
+
+_STACKED_WEIGHTS = 2_000_000
 
 Resampler = Callable[[np.random.Generator, int], Floats]
 """Draws the factors that multiply the rows' weights, with shape (replicates, rows)."""
@@ -45,7 +47,10 @@ def bootstrap(
     if not isinstance(replicates, int | np.integer) or replicates < 2:
         raise ValueError(f"replicates must be a whole number, 2 or more, not {replicates!r}.")
     sample, rng = fit.sample, np.random.default_rng(seed)
-    resampler, stack = resampler or exponential(fit), stack_size(sample)
+    resampler, stack = (
+        resampler or exponential(fit),
+        int(np.clip(_STACKED_WEIGHTS // len(sample.y), 1, 100)),
+    )
     coefficients = np.empty((replicates, *fit.coefficients.shape))
     for first in range(0, replicates, stack):
         weights = resampler(rng, min(stack, replicates - first))
@@ -54,8 +59,8 @@ def bootstrap(
         force = np.zeros((len(weights), len(sample.kept)))
         for k, quantile in enumerate(fit.quantiles):
             problems = Problems(np.full((len(weights), 1), quantile), weights, force)
-            optima = optimise(sample, problems, fit.coefficients[k])
-            coefficients[first : first + stack, k] = sample.through(optima.rows)
+            optima = optimise_near(sample, problems, fit.coefficients[k])
+            coefficients[first : first + stack, k] = optima.coefficients(sample)
     return Replicates(coefficients)
 
 

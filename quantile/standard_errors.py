@@ -88,7 +88,7 @@ def _hendricks_koenker(fit: LinearFit, index: int) -> tuple[Floats, float]:
     sample, quantile = fit.sample, fit.quantiles[index]
     half_width = density.hall_sheather(quantile, fit.counts.sum())
     problems = Problems.at(sample, quantile + np.array([-half_width, half_width]))
-    lower, upper = sample.through(optimise(sample, problems).rows)
+    lower, upper = optimise(sample, problems).coefficients(sample)
     gaps = sample.x @ (upper - lower)
     if not (unit := np.abs(gaps).mean()):
         return np.ones(len(gaps)), 0.0

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from awkward_regressions import highs_loss
+from awkward_regressions import highs_loss, simulate
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -91,11 +91,12 @@ def test_rounding_the_response_leaves_the_default_errors_alone():
 
 @pytest.mark.parametrize("scheme", [qr.pairs, qr.exponential])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_every_replicate_is_the_exact_optimum(scheme, weighted):
+@pytest.mark.parametrize("rows", [200, 4000])
+def test_every_replicate_is_the_exact_optimum(scheme, weighted, rows):
     rng = np.random.default_rng(7)
-    x, y, _ = fanning(rng, 900)
-    x = np.column_stack([x, np.arange(900) == 0])
-    fit = qr.solve(x, y, [0.5, 0.95], rng.integers(1, 4, 900) if weighted else None)
+    x, y, _ = fanning(rng, rows)
+    x = np.column_stack([x, np.arange(rows) == 0])
+    fit = qr.solve(x, y, [0.5, 0.95], rng.integers(1, 4, rows) if weighted else None)
     drawn = scheme(fit)(np.random.default_rng(1), 8) * fit.counts
     replicates = qr.bootstrap(fit, scheme(fit), 8, seed=1).coefficients
     for weights, planes in zip(drawn, replicates, strict=True):
@@ -151,3 +152,16 @@ def test_equal_slopes_test_keeps_its_size_and_has_power():
 def test_perfect_fit_has_no_error(method):
     x, _, _ = fanning(np.random.default_rng(13), 100)
     assert_allclose(errors(qr.sandwich(qr.solve(x, x @ [1, 2, 3]), method)), 0, atol=1e-12)
+
+
+@pytest.mark.parametrize("response", ["binary", "counts", "zeros"])
+@pytest.mark.parametrize("design", ["rare", "factor"])
+def test_replicates_are_exact_when_rows_tie_and_categories_drop_out(design, response):
+    rng = np.random.default_rng(14)
+    for rows, quantile in [(30, 0.97), (300, 0.001), (3000, 0.001), (3000, 0.97)]:
+        x, y, _ = simulate(rng, design, response, rows)
+        resampler = qr.clusters(np.arange(rows) * 6 // rows)
+        planes = qr.bootstrap(qr.solve(x, y, quantile), resampler, 3, seed=1).coefficients[:, 0]
+        for weights, plane in zip(resampler(np.random.default_rng(1), 3), planes, strict=True):
+            loss = weights @ qr.check_loss(y - x @ plane, quantile)
+            assert loss == pytest.approx(highs_loss(x, y, quantile, weights), rel=1e-9, abs=1e-11)
