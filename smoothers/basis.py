@@ -52,7 +52,7 @@ class Basis(ABC):
 
     @abstractmethod
     def rows(self, *covariates: Floats) -> Rows:
-        """Evaluate the basis functions."""
+        """Evaluate the basis functions. An ordinary matrix will do."""
 
     @abstractmethod
     def penalties(self) -> Sequence[Floats]:
@@ -108,7 +108,7 @@ class By(Basis):
         self.size, self.limits = inner.size * (levels or 1), inner.limits
 
     def rows(self, *covariates: Floats) -> Rows:
-        inner, by = self.inner.rows(*covariates[:-1]), covariates[-1]
+        inner, by = Rows.of(self.inner.rows(*covariates[:-1])), covariates[-1]
         return inner.scaled(by) if self.levels is None else indicator(by, self.levels).times(inner)
 
     def penalties(self) -> Sequence[Floats]:

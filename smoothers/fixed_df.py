@@ -41,5 +41,7 @@ def log_lambda_for(halfway: Floats, df: float) -> float:
     low, high = np.log(top * 1e-13), np.log(top * len(halfway) / _FEWEST)
     for _ in range(24):
         middle = (low + high) / 2
-        low, high = (middle, high) if freedom_at(halfway, middle) > max(df, _FEWEST) else (low, middle)
+        low, high = (
+            (middle, high) if freedom_at(halfway, middle) > max(df, _FEWEST) else (low, middle)
+        )
     return float(high)

@@ -34,6 +34,11 @@ class Rows:
         """Wrap an ordinary matrix."""
         return cls(np.asfortranarray(values, dtype=float), None, values.shape[1])
 
+    @classmethod
+    def of(cls, rows: "Rows | Floats") -> "Rows":
+        """Accept what a basis returns, which may be an ordinary matrix."""
+        return rows if isinstance(rows, Rows) else cls.dense(np.asarray(rows))
+
     @property
     def column_numbers(self) -> Floats:
         """The column of each entry, spelt out even for dense rows."""

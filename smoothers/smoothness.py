@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from . import fixed_df
 from .rows import Floats
 from .system import Curvature, NotPositiveDefinite, System
 
@@ -17,10 +18,20 @@ _TINY = 1e-300
 
 @dataclass(frozen=True)
 class Rule:
-    """How a lambda is chosen. `value` is GAIC's c, the degrees of freedom, or lambda itself."""
+    """How a lambda is chosen.
+
+    Attributes
+    ----------
+    value
+        GAIC's c, the degrees of freedom, or lambda itself.
+    beside
+        For degrees of freedom: the unpenalised coefficients that they are counted beyond; by
+        default, all.
+    """
 
     kind: Literal["reml", "gaic", "df", "lambda"] = "reml"
     value: float = 0.0
+    beside: tuple[int, ...] | None = None
 
 
 def freedom(system: System, penalty: Floats) -> Floats:
@@ -48,7 +59,7 @@ class Smoothness:
     def __init__(
         self, diagonals: Floats, rules: Sequence[Rule], restraint: Floats | float = 0.0
     ) -> None:
-        self.diagonals, self.restraint = diagonals, restraint
+        self.diagonals, self.rules, self.restraint = diagonals, rules, restraint
         self.kinds = np.array([rule.kind for rule in rules], dtype=str)
         self.values = np.array([rule.value for rule in rules], dtype=float)
         self.log_lambda = np.zeros(len(rules))
@@ -67,24 +78,29 @@ class Smoothness:
 
     def relaxed(self, coefficients: Floats) -> "Smoothness":
         """Return a copy for a rough fit, in which only these coefficients' penalties adapt."""
-        rough = Smoothness(self.diagonals, [Rule()] * len(self.kinds))
-        rough.kinds = np.where(self.kinds == "df", "df", "reml").astype("U6")
-        rough.kinds[~self.diagonals[:, coefficients].any(axis=1)] = "lambda"
-        rough.values = np.where(rough.kinds == "df", self.values, 1.0)
-        return rough
+        adapts = self.diagonals[:, coefficients].any(axis=1)
+        rules = [
+            (rule if rule.kind == "df" else Rule()) if own else Rule("lambda", 1.0)
+            for rule, own in zip(self.rules, adapts, strict=True)
+        ]
+        return Smoothness(self.diagonals, rules)
 
     def restarted(self) -> "Smoothness":
         """Return a copy with the same lambdas, and no memory of how they were reached."""
-        rules = map(Rule, self.kinds, self.values)
-        fresh = Smoothness(self.diagonals, list(rules), self.restraint)
+        fresh = Smoothness(self.diagonals, self.rules, self.restraint)
         fresh.log_lambda = self.log_lambda.copy()
         return fresh
 
-    def begin(self, information: Floats) -> None:
-        """Start each curve with two or three degrees of freedom, given the curvature's diagonal."""
+    def begin(self, information: Floats, flexible: bool = False) -> None:
+        """Set the first lambdas from the curvature's diagonal.
+
+        Each curve gets two or three degrees of freedom, or if `flexible`, half of all it can have.
+        A straight line is often a peak of REML too, and only a flexible start finds fine detail.
+        """
         for j, diagonal in enumerate(self.diagonals):
             ratios = np.sort(np.abs(information[diagonal > 0]) / diagonal[diagonal > 0])
-            self.log_lambda[j] = np.log(max(ratios[-3:][0], 1e-6 * ratios[-1], _TINY))
+            ratio = np.median(ratios) if flexible else max(ratios[-3:][0], 1e-6 * ratios[-1])
+            self.log_lambda[j] = np.log(max(ratio, 1e-10 * ratios[-1], _TINY))
         fixed = self.kinds == "lambda"
         self.log_lambda[fixed] = np.log(np.maximum(self.values[fixed], _TINY))
 
@@ -95,6 +111,9 @@ class Smoothness:
         if not self.is_adaptive:
             return True
         origin, sound, settled = self.log_lambda, None, False
+        goals = origin.copy()
+        for j, halfway in self._spectra(curvature).items():
+            goals[j] = fixed_df.log_lambda_for(halfway, self.values[j])
         for _ in range(_MOST_STRIDES):
             try:
                 system = System(curvature, self.penalty + ridge)
@@ -105,14 +124,37 @@ class Smoothness:
                 break
             sound = self.log_lambda
             best = coefficients + system.solve(gradient - self.penalty * coefficients)
-            moved = np.clip(sound + self._stride(system, best) - origin, -self._reach, self._reach)
+            wanted = np.where(self.kinds == "df", goals, sound + self._stride(system, best))
+            moved = np.clip(wanted - origin, -self._reach, self._reach)
             self.log_lambda = origin + moved
             # Far from the optimum, the model itself will change by more than this.
             if np.abs(self.log_lambda - sound).max() < 0.02 + 0.1 * np.abs(moved).max():
-                settled = np.abs(moved).max() < 0.05
+                settled = (np.abs(moved) < np.where(self.kinds == "df", 1e-3, 0.05)).all()
                 break
         self._damp_swings(self.log_lambda - origin)
         return bool(settled)
+
+    def _spectra(self, curvature: Curvature) -> dict[int, Floats]:
+        free = np.flatnonzero(~self.diagonals.any(axis=0))
+        return {
+            j: fixed_df.spectrum(
+                curvature,
+                self.diagonals[j],
+                np.array(free if rule.beside is None else rule.beside, dtype=int),
+            )
+            for j, rule in enumerate(self.rules)
+            if rule.kind == "df"
+        }
+
+    def freedom(self, system: System) -> Floats:
+        """Return each coefficient's degrees of freedom; where they were stated, as `fixed_df` does."""
+        result = freedom(system, self.penalty)
+        for j, halfway in self._spectra(system.curvature).items():
+            own = self.diagonals[j] > 0
+            result[own] *= fixed_df.freedom_at(halfway, self.log_lambda[j]) / max(
+                result[own].sum(), _TINY
+            )
+        return result
 
     def _damp_swings(self, move: Floats) -> None:
         """Halve the reach of a lambda that swings to and fro as the weights follow it."""
@@ -147,9 +189,6 @@ class Smoothness:
             lost = np.maximum(2 * responses @ (total * best), _TINY)
             imbalance = np.where(gaic, np.log(saved) - np.log(lost), imbalance)
             slope = np.where(gaic, np.maximum(2 * slope, 0.5), slope)
-        if (df := self.kinds == "df").any():
-            imbalance = np.where(df, np.log(edf / np.maximum(self.values, _NO_FREEDOM)), imbalance)
-            slope = np.where(df, np.abs(edf_slope) / edf, slope)
         stride = np.clip(imbalance / np.maximum(slope, 0.05), -_LONGEST_STRIDE, _LONGEST_STRIDE)
         exhausted = np.where(stride > 0, edf < _NO_FREEDOM, shrunk < _NO_FREEDOM)
         return np.where(exhausted | (self.kinds == "lambda"), 0, stride)

@@ -107,7 +107,12 @@ class PSpline(Basis):
         end = self.lower if sign > 0 else self.upper
         near, mid, far = np.sort(np.abs(np.array([low, middle, high]) - end)) / width
         gap = (mid**2 - near * far) / (near + far - 2 * mid) if near + far > 2 * mid else 0
-        if not 0 < gap < 0.1:
+        # Zero is the origin that users would take logarithms from, if it centres the median.
+        if (natural := sign * end / width) > 0 and 0.3 < np.log1p(mid / natural) / np.log1p(
+            1 / natural
+        ) < 0.7:
+            gap = natural
+        elif not 0 < gap < 0.1:
             gap = (mid or far or 0.1) ** 2 / (1 - 2 * mid)
         stretched = copy.copy(self)
         stretched.stretch = sign * float(np.log1p(1 / max(gap, 1e-12)))

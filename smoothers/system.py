@@ -144,7 +144,7 @@ def _invert_each(matrices: Floats) -> Floats:
         pivot, line = swept[k, k].copy(), swept[k].copy()
         if not (pivot > 0).all():
             raise NotPositiveDefinite
-        swept -= line[:, None] * line[None, :] / pivot
+        swept -= line[:, None] * (line / pivot)
         swept[k] = swept[:, k] = line / pivot
         swept[k, k] = -1 / pivot
     return -swept

@@ -81,11 +81,11 @@ def worms(
 def moment_scores(group: Group) -> list[float]:
     """Turn each of four moments into a standard normal score."""
     n, (mean, variance, skewness, kurtosis) = group.size, group.moments()
-    # Wilson and Hilferty's cube root.
+    # Wilson and Hilferty's cube root, of the variance with divisor n as in R gamlss.
     spread = 2 / (9 * (n - 1))
     return [
         mean * np.sqrt(n),
-        (np.cbrt(variance) - 1 + spread) / np.sqrt(spread),
+        (np.cbrt(variance * (n - 1) / n) - 1 + spread) / np.sqrt(spread),
         _skewness_score(skewness, n),
         _kurtosis_score(kurtosis, n),
     ]

@@ -1,6 +1,7 @@
 """The fitting loop: from starting values to the nearest maximum of the penalised likelihood."""
 
 import enum
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -22,6 +23,7 @@ _NEGLIGIBLE = 1e-4
 _MOST_ROUNDS = {"mixed": 150, "rs": 3000}
 _SHORTEST = 1e-9
 _LEAP = 4.0
+_BRACING = 100.0
 
 
 class Status(enum.Enum):
@@ -87,9 +89,20 @@ class Climb:
         if only is not None:
             frozen = (problem.design.owners != only) | (False if frozen is None else frozen)
         penalty, constraints = self.smoothness.penalty, problem.design.constraints
-        return Quadratic(
+        model = Quadratic(
             point.coefficients, point.sums, penalty, problem.metric, constraints, frozen
         )
+        # Pressed against constraints, a likelihood need only bend downwards along their face.
+        if (
+            len(face := constraints[model.binding, : problem.design.dense_size])
+            and not model.undamped
+        ):
+            scale = np.sqrt(problem.metric[: face.shape[1]])
+            bracing = _BRACING * problem.weights.sum() * np.outer(scale, scale) * (face.T @ face)
+            curvature = replace(point.sums.curvature, dense=point.sums.curvature.dense + bracing)
+            sums = replace(point.sums, curvature=curvature)
+            return Quadratic(point.coefficients, sums, penalty, problem.metric, constraints, frozen)
+        return model
 
     def soften(self, softness: float) -> None:
         """Continue on a likelihood whose cusps and edges are softened by this much."""
@@ -131,7 +144,7 @@ class Climb:
         sums, near = self.point.sums, model.remaining_gain < 0.1
         ridge = model.ridge(max(model.definite(self._damping)[1].damping, self._damping))
         settled = self.smoothness.update(
-            sums.curvature, sums.gradient, self.point.coefficients, ridge
+            model.curvature, sums.gradient, self.point.coefficients, ridge
         )
         if self._blurring:
             settled &= self._adapt_blur()

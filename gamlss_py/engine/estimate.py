@@ -6,13 +6,13 @@ import numpy as np
 
 from gamlss_py.formulas.design import Design
 from gamlss_py.smoothers.rows import Floats
-from gamlss_py.smoothers.smoothness import Smoothness, freedom
+from gamlss_py.smoothers.smoothness import Smoothness
 from gamlss_py.smoothers.system import System
 
 from .boundaries import Boundary, find_boundaries, split_covariance
 from .climb import Climb, Status
 from .problem import Point
-from .uncertainty import Uncertainty, wobbles
+from .uncertainty import Uncertainty, leverage_of_smoothness, wobbles
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,9 @@ class Estimate:
         system = _final_system(climb, exact)
         covariance, flat = split_covariance(climb, system)
         wobble = wobbles(problem.design, system, covariance, smoothness.log_lambda)
+        shifts = leverage_of_smoothness(
+            problem.design, system, covariance, smoothness.log_lambda, point.coefficients
+        )
         return cls(
             problem.design,
             point.coefficients,
@@ -62,8 +65,10 @@ class Estimate:
             problem.units,
             problem.anchors,
             (exact or point).sums.value,
-            _freedom_on_face(climb, system),
-            Uncertainty(covariance, flat, system.pull, system.within_inverse, wobble),
+            freedom_within(system, smoothness, problem.design.constraints, point.coefficients),
+            Uncertainty(
+                covariance, flat, system.pull, system.within_inverse, wobble, shifts=shifts
+            ),
             tuple(find_boundaries(climb, flat)) if climb.converged else (),
             climb.status,
             climb.passes,
@@ -95,14 +100,11 @@ def _final_system(climb: Climb, exact: Point | None) -> System:
     return climb.model().definite(0.0)[0]
 
 
-def _freedom_on_face(climb: Climb, system: System) -> Floats:
-    penalty, constraints = climb.smoothness.penalty, climb.problem.design.constraints
-    return freedom_within(system, penalty, constraints, climb.point.coefficients)
-
-
-def freedom_within(system: System, penalty: Floats, constraints: Floats, at: Floats) -> Floats:
+def freedom_within(
+    system: System, smoothness: Smoothness, constraints: Floats, at: Floats
+) -> Floats:
     """Return each coefficient's degrees of freedom. A constraint that binds takes some away."""
-    result = freedom(system, penalty)
+    result, penalty = smoothness.freedom(system), smoothness.penalty
     if not len(constraints):
         return result
     pushes = np.array([system.solve(row) for row in constraints])

@@ -69,11 +69,16 @@ class Specification:
         check_response(self.family, response, sample)
 
         def fit(matrix: DesignMatrix) -> tuple[Climb, Estimate, Floats]:
-            climb = search(Starts(self.family, matrix, sample.outcome, sample.weights), self.method)
+            # A basis is made finer for the sake of detail, which a stiff start would miss.
+            blocks = zip(matrix.design.blocks, blueprint.blocks, strict=True)
+            finer = any(block.size > plain.size for block, plain in blocks)
+            starts = Starts(self.family, matrix, sample.outcome, sample.weights, finer)
+            climb = search(starts, self.method)
             return climb, Estimate.of(climb), climb.point.scores
 
         with one_blas_thread():
-            bases = BasisSearch(Blueprint(self.terms, sample), fit)
+            blueprint = Blueprint(self.terms, sample)
+            bases = BasisSearch(blueprint, fit)
             solution = self._solution(response, sample, bases.best.climb, bases.best.estimate)
         return replace(solution, cautions=cautions_of(bases))
 
@@ -106,7 +111,7 @@ class Specification:
         if self.robust or self.weighting.is_design:
             penalty, matrix = climb.smoothness.penalty, climb.problem.matrix
             uncertainty = sandwich(uncertainty, penalty, matrix, climb.point.scores, sample)
-        return Solution(response, sample, estimate, uncertainty, _alarm(climb, sample))
+        return Solution(response, sample, estimate, uncertainty.widened(), _alarm(climb, sample))
 
 
 def _alarm(climb: Climb, sample: Sample) -> str:

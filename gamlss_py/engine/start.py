@@ -31,7 +31,7 @@ class LeastSquares:
         self.offsets = matrix.predictors(np.zeros(design.size))
         self._ridge = 1e-12 * weights.sum() * design.mass
         self.smoothness = Smoothness(design.diagonals, design.rules).relaxed(design.owners == 0)
-        self.smoothness.begin(self.curvature.diagonal())
+        self.smoothness.begin(self.curvature.diagonal(), flexible=True)
 
     def solve(self, targets: Sequence[Floats | float]) -> Floats:
         """Return the coefficients whose predictors are nearest to the targets."""
@@ -57,6 +57,11 @@ class LeastSquares:
 class Starts:
     """The problem to solve, and the points to start from.
 
+    Parameters
+    ----------
+    flexible
+        Whether the smooths of all parameters start flexible, rather than only the first's.
+
     Attributes
     ----------
     problem
@@ -64,8 +69,14 @@ class Starts:
     """
 
     def __init__(
-        self, family: Family, matrix: DesignMatrix, outcome: Outcome, weights: Floats
+        self,
+        family: Family,
+        matrix: DesignMatrix,
+        outcome: Outcome,
+        weights: Floats,
+        flexible: bool = False,
     ) -> None:
+        self._flexible = flexible
         self._family, self._outcome, self._shares = family, outcome, weights / weights.sum()
         self._fitter = LeastSquares(matrix, weights)
         with np.errstate(all="ignore"):
@@ -166,7 +177,7 @@ class Starts:
         scale = information / np.maximum(
             np.bincount(design.owners, fitter.curvature.diagonal()), 1e-300
         )
-        smoothness.begin(scale[design.owners] * fitter.curvature.diagonal())
+        smoothness.begin(scale[design.owners] * fitter.curvature.diagonal(), self._flexible)
         tuned = (fitter.smoothness.kinds != "lambda") & (smoothness.kinds != "lambda")
         smoothness.log_lambda[tuned] = fitter.smoothness.log_lambda[tuned] + np.log(
             max(scale[0], 1e-300)

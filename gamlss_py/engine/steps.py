@@ -56,6 +56,11 @@ class Quadratic:
             self._least_ridge[frozen] = _FROZEN
             self.gradient[frozen] = 0
 
+    @property
+    def binding(self) -> Floats:
+        """Which constraints the coefficients rest against."""
+        return self.slack < 1e-7 * (np.abs(self.constraints) @ self.metric**-0.5)
+
     def ridge(self, damping: float) -> Floats:
         """Return what is added to the curvature and the penalty at this damping."""
         return self._least_ridge + damping * self.metric

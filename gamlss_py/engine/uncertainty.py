@@ -1,16 +1,33 @@
 """The joint uncertainty of all coefficients, and of linear functions of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
 import scipy.special as sc
 
-from gamlss_py.formulas.design import Design
+from gamlss_py.formulas.design import Design, Smooth
 from gamlss_py.formulas.matrix import DesignMatrix, Functions
 from gamlss_py.formulas.sample import Sample, Units
 from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.system import System
+
+# Near a straight line, log lambda has no bound, but a change of a few units has done all it can.
+_LEAST_INFORMATION = 0.1
+
+
+class Wobble(NamedTuple):
+    """The change in a covariance when a random effect's variance moves by one standard error."""
+
+    change: Floats
+    levels: int
+
+    def unsteadiness(self, rows: Floats, variance: Floats) -> Floats:
+        """Return one over Satterthwaite's degrees of freedom for some linear functions."""
+        # His approximation fails for a variance near 0, where it would give next to none.
+        return np.minimum((_forms(rows, self.change) / variance) ** 2 / 2, 2 / (self.levels - 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,18 +44,27 @@ class Uncertainty:
         How the large factor's effects follow the dense coefficients, and vary beside them; see
         `System`.
     wobble
-        For each random effect, the change in `covariance` when its estimated variance moves by
-        one standard error. Few levels make that large, and intervals then use Student's t.
+        One for each random effect. With few levels, intervals then use Student's t.
     degrees_of_freedom
         Those of a survey or of clusters.
+    shifts
+        Columns that give the change in the coefficients when a curve's smoothness moves by one
+        standard error. `covariance` does not hold them until `widened` is called.
     """
 
     covariance: Floats
     flat: Floats
     pull: Floats
     within: Floats
-    wobble: tuple[Floats, ...] = ()
+    wobble: tuple[Wobble, ...] = ()
     degrees_of_freedom: float = np.inf
+    shifts: Floats | None = None
+
+    def widened(self) -> "Uncertainty":
+        """Return a copy whose covariance allows for the uncertainty of the smoothness."""
+        if self.shifts is None:
+            return self
+        return replace(self, covariance=self.covariance + self.shifts @ self.shifts.T, shifts=None)
 
     def reduced(self, functions: Functions) -> Floats:
         """Return the functions' weights on the dense coefficients, as the random effects follow."""
@@ -58,8 +84,7 @@ class Uncertainty:
             )
         loose = np.sum((rows @ self.flat) ** 2, axis=1)
         with np.errstate(all="ignore"):
-            # Satterthwaite's approximation.
-            unsteady = sum((_forms(rows, w) / variance) ** 2 for w in self.wobble) / 2
+            unsteady = sum(wobble.unsteadiness(rows, variance) for wobble in self.wobble)
             freedom = np.clip(np.nan_to_num(1 / (unsteady + np.zeros(len(rows)))), 1, 1e15)
         errors = np.where(loose > 1e3 * variance, np.inf, np.sqrt(np.maximum(variance, 0)))
         return errors, np.minimum(freedom, self.degrees_of_freedom)
@@ -99,24 +124,67 @@ def prior_precision(pull: Floats, penalty: Floats) -> Floats:
     return np.diag(penalty[:size]) + (flat.T * penalty[size:]) @ flat
 
 
+def _estimated_penalties(
+    design: Design, log_lambda: Floats, random: bool
+) -> Iterator[tuple[Smooth, Floats]]:
+    """Yield the diagonal of each penalty whose lambda was chosen from the data."""
+    for smooth in design.smooths:
+        if smooth.is_random == random and smooth.term.rule.kind in ("reml", "gaic"):
+            for penalty in (
+                np.exp(log_lambda[smooth.penalties, None]) * design.diagonals[smooth.penalties]
+            ):
+                yield smooth, penalty
+
+
+def _information(system: System, penalty: Floats, total: Floats) -> float:
+    """Return what the data say about the logarithm of one penalty's lambda, as a precision."""
+    own = np.flatnonzero(penalty)
+    if own[0] >= len(system.covariance):
+        return float(np.sum((1 - penalty * system.variances)[own] ** 2) / 2)
+    root = np.sqrt(penalty[own])
+    informed = (
+        np.diag(penalty[own] / total[own])
+        - system.covariance[np.ix_(own, own)] * root * root[:, None]
+    )
+    return float(np.sum(informed**2) / 2)
+
+
 def wobbles(
     design: Design, system: System, covariance: Floats, log_lambda: Floats
-) -> tuple[Floats, ...]:
-    """Return `Uncertainty.wobble`."""
-    changes = []
-    for smooth in design.smooths:
-        if not smooth.is_random or smooth.term.rule.kind in ("df", "lambda"):
-            continue
-        (penalty,) = np.exp(log_lambda[smooth.penalties, None]) * design.diagonals[smooth.penalties]
-        informed = 1 - (penalty * system.variances)[smooth.span]
-        # The information on log lambda is half the sum of squares of the effects' shares of data.
-        information = informed @ informed / 2
-        if smooth.span.start < design.dense_size:
-            block = penalty[smooth.span] * system.covariance[smooth.span, smooth.span]
-            information = np.sum((np.eye(smooth.size) - block) ** 2) / 2
+) -> tuple[Wobble, ...]:
+    """Return a `Wobble` for each random effect whose variance was estimated."""
+    found = []
+    for smooth, penalty in _estimated_penalties(design, log_lambda, random=True):
         change = covariance @ prior_precision(system.pull, penalty) @ covariance
-        changes.append(change / np.sqrt(max(information, 1e-300)))
-    return tuple(changes)
+        error = max(_information(system, penalty, penalty), 1e-300) ** -0.5
+        found.append(Wobble(error * change, smooth.size))
+    return tuple(found)
+
+
+def leverage_of_smoothness(
+    design: Design, system: System, covariance: Floats, log_lambda: Floats, coefficients: Floats
+) -> Floats:
+    """Return `Uncertainty.shifts`.
+
+    A linear term that resembles a smooth takes up what the penalty denies the smooth, so it errs
+    with the estimate of lambda. This is Wood, Pya and Saefken's (2016) first-order allowance,
+    for the linear coefficients, with the rest following them.
+    """
+    spans = [design.linear(k) for k in range(len(design.names))]
+    linear = np.concatenate(
+        [np.arange(span.start + block.has_intercept, span.stop) for block, span in spans]
+    )
+    total, shifts = np.exp(log_lambda) @ design.diagonals, [np.empty((len(covariance), 0))]
+    for _, penalty in _estimated_penalties(design, log_lambda, random=False) if len(linear) else ():
+        error = max(_information(system, penalty, total), _LEAST_INFORMATION) ** -0.5
+        shift = error * covariance[linear] @ (penalty * coefficients)[: len(covariance)]
+        scale = np.sqrt(covariance.diagonal()[linear]) + 1e-150
+        among = covariance[np.ix_(linear, linear)] / scale / scale[:, None]
+        shifts.append(
+            covariance[:, linear]
+            @ (np.linalg.lstsq(among, shift / scale, 1e-10)[0] / scale)[:, None]
+        )
+    return np.hstack(shifts)
 
 
 def sandwich(

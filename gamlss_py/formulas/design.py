@@ -125,6 +125,10 @@ class Design:
         smooths = (smooth for part in self.parts for smooth in part.smooths)
         self.smooths = sorted(smooths, key=lambda smooth: smooth.predictor)
 
+    def _intercept(self, predictor: int) -> tuple[int, ...]:
+        block, span = self.linear(predictor)
+        return (span.start,) if block.has_intercept else ()
+
     def _is_large(self, part: Part) -> bool:
         block = self.blocks[part.block]
         return isinstance(block, SmoothBlock) and block.factor == (self.large_factor or False)
@@ -136,7 +140,8 @@ class Design:
             smooths.append(
                 replace(smooth, span=slice(start, start + smooth.size), penalties=penalties)
             )
-            self.rules += [smooth.term.rule] * len(smooth.diagonals)
+            beside = (*self._intercept(part.predictor), *range(start, start + smooth.free))
+            self.rules += [replace(smooth.term.rule, beside=beside)] * len(smooth.diagonals)
             start += smooth.size
         span, line = slice(self.size, self.size + part.size), None
         if self._is_large(part):

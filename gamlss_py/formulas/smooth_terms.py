@@ -124,8 +124,7 @@ class SmoothBlock:
 
     def rows(self, values: Values, count: int) -> Rows:
         """Return the basis columns."""
-        rows = self.basis.rows(*(values[variable] for variable in self.variables))
-        return rows if isinstance(rows, Rows) else Rows.dense(np.asarray(rows))
+        return Rows.of(self.basis.rows(*(values[variable] for variable in self.variables)))
 
 
 def _rule(call: Call, given: dict[str, Any], default_df: float | None) -> Rule:

@@ -146,7 +146,13 @@ def _extended(
     pull[:, :levels, kept] = old.pull
     within = np.concatenate([old.within, system.within_inverse[:, :, levels:]], axis=2)
     covariance = follows @ old.covariance @ follows.T + system.covariance
-    wobble = tuple(follows @ change @ follows.T for change in old.wobble)
+    wobble = tuple(w._replace(change=follows @ w.change @ follows.T) for w in old.wobble)
     return replace(
-        old, covariance=covariance, flat=follows @ old.flat, pull=pull, within=within, wobble=wobble
+        old,
+        covariance=covariance,
+        flat=follows @ old.flat,
+        pull=pull,
+        within=within,
+        wobble=wobble,
+        shifts=None,
     )

@@ -30,7 +30,11 @@ def smooths(fit: Estimated) -> pd.DataFrame:
         strength = float(np.exp(estimate.log_lambda[smooth.penalties][0]))
         spread = strength**-0.5 / _scale(fit, smooth) if smooth.is_random else np.nan
         edf = float(estimate.freedom[smooth.span].sum())
-        test = _test_curve(fit, smooth) if smooth.free else _test_shrunk(fit, smooth)
+        test = (
+            _test_curve(fit, smooth)
+            if smooth.free or len(smooth.diagonals) > 1
+            else _test_shrunk(fit, smooth)
+        )
         rows.append(
             (fit.design.names[smooth.predictor], smooth.label, edf, *test, strength, spread)
         )
@@ -96,7 +100,7 @@ def _test_curve(fit: Estimated, smooth: Smooth) -> tuple[float, float, float]:
     freedom = 2 * np.trace(influence) - np.sum(influence * influence.T)
     # A curve that is shrunk towards another curve has that one's freedom too.
     freedom = max(freedom, estimate.freedom[span].sum())
-    rank = int(np.clip(np.ceil(freedom - 0.05), smooth.free, smooth.size))
+    rank = int(np.clip(np.ceil(freedom - 0.05), max(smooth.free, 1), smooth.size))
     sizes, axes = np.linalg.eigh(smooth.gram)
     root = (axes * np.sqrt(np.maximum(sizes, 0))).T
     variances, directions = np.linalg.eigh(root @ covariance @ root.T)

@@ -146,7 +146,7 @@ def _problem(matrix: DesignMatrix, sample: Sample) -> Penalised:
 def _freedom(design: Design, fit: SmoothFit) -> Floats:
     if not len(design.constraints):
         return fit.freedom
-    return freedom_within(fit.system, fit.smoothness.penalty, design.constraints, fit.coefficients)
+    return freedom_within(fit.system, fit.smoothness, design.constraints, fit.coefficients)
 
 
 def _scores(fit: SmoothFit) -> Floats:

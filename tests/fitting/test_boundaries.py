@@ -66,7 +66,11 @@ def test_a_level_with_only_zeros(simulated):
     fit = gp.gamlss("count ~ x + g", simulated, "NBI")
     rest = gp.gamlss("count ~ x + g", simulated.query("g != 'c'"), "NBI")
     (boundary,) = fit.boundaries
-    assert (boundary.parameter, boundary.limit, boundary.rows) == ("mu", 0, (simulated["g"] == "c").sum())
+    assert (boundary.parameter, boundary.limit, boundary.rows) == (
+        "mu",
+        0,
+        (simulated["g"] == "c").sum(),
+    )
     errors = fit.coefficients().set_index("term")["std_error"]
     assert np.isinf(errors["g[T.c]"])
     assert_allclose(errors.drop("g[T.c]"), rest.coefficients()["std_error"], rtol=1e-4)
@@ -99,7 +103,9 @@ def test_an_identity_link_that_ends_on_its_edge(rng):
     y = rng.poisson(np.maximum(8 * x - 2, 0))
     fit = gp.gamlss("y ~ x", {"x": x, "y": y}, "PO", links={"mu": "identity"})
     # With the line held through the origin, the best slope has a closed form.
-    assert fit.loglik == pytest.approx(scipy.stats.poisson.logpmf(y, x * y.sum() / x.sum()).sum(), abs=1e-3)
+    assert fit.loglik == pytest.approx(
+        scipy.stats.poisson.logpmf(y, x * y.sum() / x.sum()).sum(), abs=1e-3
+    )
     assert (fit.boundaries[0].parameter, fit.boundaries[0].limit) == ("mu", 0)
 
 
@@ -144,7 +150,14 @@ def test_gamma_links_match_a_glm(simulated, link):
     import statsmodels.api as sm
 
     links = sm.families.links
-    theirs = {"identity": links.Identity, "log": links.Log, "inverse": links.InversePower, "sqrt": links.Sqrt}
-    expected = smf.glm("gamma_by ~ g + x", simulated, family=sm.families.Gamma(theirs[link]())).fit(tol=1e-12)
+    theirs = {
+        "identity": links.Identity,
+        "log": links.Log,
+        "inverse": links.InversePower,
+        "sqrt": links.Sqrt,
+    }
+    expected = smf.glm(
+        "gamma_by ~ g + x", simulated, family=sm.families.Gamma(theirs[link](), check_link=False)
+    ).fit(tol=1e-12)
     fit = gp.gamlss("gamma_by ~ g + x", simulated, "GA", links={"mu": link})
     assert_allclose(fit.coefficients()["estimate"][:4], expected.params, atol=2e-5)

@@ -22,13 +22,17 @@ quick = settings(max_examples=12, deadline=None, derandomize=True, database=None
 
 
 def assert_same(first, second):
-    assert_allclose([first.deviance, first.edf, first.bic], [second.deviance, second.edf, second.bic], rtol=1e-7)
+    assert_allclose(
+        [first.deviance, first.edf, first.bic], [second.deviance, second.edf, second.bic], rtol=1e-7
+    )
     for column in ("estimate", "std_error"):
         assert_allclose(first.coefficients()[column], second.coefficients()[column], rtol=1e-5)
 
 
 @quick
-@given(st.sampled_from(["NO", "GA", "IG", "BCT", "JSU", "WEI"]), st.integers(-8, 8), st.integers(-6, 6))
+@given(
+    st.sampled_from(["NO", "GA", "IG", "BCT", "JSU", "WEI"]), st.integers(-8, 8), st.integers(-6, 6)
+)
 def test_units_do_not_matter(family, y_power, x_power):
     kids = gp.datasets.nhanes_children()[:700]
     y_unit, x_unit = 10.0**y_power, 10.0**x_power
@@ -77,7 +81,9 @@ def test_polars_and_dicts_give_the_same_fit(kids):
 
 @pytest.mark.parametrize("family", ["GA", "BCPE", "SHASHo"])
 def test_rs_reaches_the_same_fit(kids, family):
-    mixed, rs = (gp.gamlss("bmi ~ pb(age)", kids, family, sigma="pb(age)", method=m) for m in ("mixed", "rs"))
+    mixed, rs = (
+        gp.gamlss("bmi ~ pb(age)", kids, family, sigma="pb(age)", method=m) for m in ("mixed", "rs")
+    )
     assert rs.deviance == pytest.approx(mixed.deviance, abs=0.05)
     assert_allclose(rs.centiles(), mixed.centiles(), rtol=2e-4)
 
@@ -86,7 +92,9 @@ def test_missing_values(kids):
     assert kids["sbp_mmhg"].isna().any()
     assert gp.gamlss(data=kids, **BMI).nobs == len(kids)
     complete = kids.dropna(subset="income_poverty_ratio")
-    fit, clean = (gp.gamlss("bmi ~ scale(age)", d, sigma="income_poverty_ratio") for d in (kids, complete))
+    fit, clean = (
+        gp.gamlss("bmi ~ scale(age)", d, sigma="income_poverty_ratio") for d in (kids, complete)
+    )
     assert_same(fit, clean)
     assert f"{len(kids) - len(complete)} more dropped" in fit.summary()
     assert fit.residuals().dropna().index.equals(complete.index)
@@ -126,4 +134,7 @@ def test_threads_do_not_disturb_each_other_or_the_host(kids):
 def test_importing_loads_no_heavy_library(tmp_path):
     code = "import sys, gamlss_py; print({'jax', 'matplotlib', 'formulaic', 'scipy.stats'} & set(sys.modules))"
     (tmp_path / "quantile.py").write_text("raise SystemExit('a file of the user was imported')")
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip() == "set()"
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip()
+        == "set()"
+    )

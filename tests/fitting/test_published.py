@@ -3,7 +3,9 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import gamlss_py as gp
@@ -38,11 +40,15 @@ def test_abdomen_constant_bcpe(outside):
 
 def test_aids_negative_binomial(outside):
     aids = outside("aids")
-    assert gp.gamlss("y ~ poly(x, 3) + factor(qrt)", aids, "NBI").deviance == pytest.approx(381.7145, abs=5e-5)
+    assert gp.gamlss("y ~ poly(x, 3) + factor(qrt)", aids, "NBI").deviance == pytest.approx(
+        381.7145, abs=5e-5
+    )
     fit = gp.gamlss("y ~ x + factor(qrt)", aids, "NBI")
     assert_allclose([fit.deviance, fit.aic, fit.bic], [492.6373, 504.6373, 515.4773], atol=5e-5)
     table = fit.coefficients()
-    assert_allclose(table["estimate"], [2.8854, 0.08744, -0.12038, 0.11176, -0.07554, -1.603], atol=1e-3)
+    assert_allclose(
+        table["estimate"], [2.8854, 0.08744, -0.12038, 0.11176, -0.07554, -1.603], atol=1e-3
+    )
     # The manual's errors come from the expected information, and ours from the observed.
     errors = [0.185279, 0.005382, 0.193843, 0.192855, 0.19316, 0.2533]
     assert_allclose(table["std_error"][2:5], errors[2:5], rtol=0.02)
@@ -65,7 +71,9 @@ def test_smoothing_splines(outside, data, family, mu, sigma, deviance, edf):
     assert fit.edf == pytest.approx(edf, abs=0.01)
 
 
-VISITS = "visits ~ hospital + relevel(health, ref='average') + chronic + gender + school + insurance"
+VISITS = (
+    "visits ~ hospital + relevel(health, ref='average') + chronic + gender + school + insurance"
+)
 ZEROS = "hospital + chronic + insurance + school + gender"
 # Estimates and errors, in the order: intercept, hospital, excellent, poor, chronic, male, school, insured.
 TABLE_2 = {
@@ -102,8 +110,15 @@ def test_physician_visits(outside, family):
     assert fit.distribution().pmf(0).sum() == pytest.approx(zeros, abs=0.5)
     table = fit.coefficients().query("parameter != 'sigma'")
     assert_allclose(table["estimate"], estimates, atol=6e-4)
-    # The paper's NB column uses the expected information.
-    assert_allclose(table["std_error"], errors, atol=6e-4, rtol=0.03 if family == "NBI" else 0)
+    if family == "NBI":
+        # The paper's errors use the expected information here. statsmodels' use the observed.
+        formula = VISITS.replace("relevel(health, ref='average')", "C(health)")
+        order = ["Intercept", "hospital", "C(health)[T.excellent]", "C(health)[T.poor]", "chronic"]
+        order += ["gender[T.male]", "school", "insurance[T.yes]"]
+        errors = (
+            smf.negativebinomial(formula, outside("nmes1988")).fit(disp=0, maxiter=200).bse[order]
+        )
+    assert_allclose(table["std_error"], errors, atol=6e-4)
 
 
 def test_physician_visits_sandwich(outside):
@@ -133,8 +148,6 @@ def test_synthetic_falls_table(outside, family, loglik, limit):
 @pytest.mark.filterwarnings("ignore::gamlss_py.FitWarning")
 @pytest.mark.parametrize("share", range(7))
 def test_hard_cases(reference, share):
-    import pandas as pd
-
     folder = reference / "hard-cases"
     cases = json.loads((folder / "cases.json").read_text())[share::7]
     assert cases

@@ -14,7 +14,9 @@ def test_parameters_are_recovered(name):
     family, typical = gp.distributions.family(name), EXAMPLES[name][0]
     rng = np.random.default_rng(list(name.encode()))
     x, link = rng.uniform(-1, 1, 4000), family.links[0]
-    truth = [own.forward(typical[p]) for p, own in zip(family.parameter_names, family.links, strict=True)]
+    truth = [
+        own.forward(typical[p]) for p, own in zip(family.parameter_names, family.links, strict=True)
+    ]
     drawn = family(**{**typical, "mu": link.inverse(truth[0] + 0.3 * x)})
     y = drawn.rvs(random_state=rng)
     fit = gp.gamlss("y ~ x", {"y": y, "x": x}, name, trials=typical.get("trials"))

@@ -33,7 +33,11 @@ def test_censored_fits_match_survreg(simulated, peers, case, response, family):
 def test_censored_residuals_are_standard_normal(rng):
     x = rng.uniform(size=4000)
     y = gp.distributions.family("BCT")(mu=2 + x, sigma=0.3, nu=0.3, tau=6).rvs(random_state=rng)
-    data = {"x": x, "lo": np.where(y < 2, np.nan, np.floor(2 * y) / 2), "hi": np.maximum(np.ceil(2 * y) / 2, 2)}
+    data = {
+        "x": x,
+        "lo": np.where(y < 2, np.nan, np.floor(2 * y) / 2),
+        "hi": np.maximum(np.ceil(2 * y) / 2, 2),
+    }
     fit = gp.gamlss("interval(lo, hi) ~ pb(x)", data, "BCT")
     assert fit.nobs == 4000
     assert scipy.stats.kstest(fit.residuals(), "norm").pvalue > 0.05
@@ -57,7 +61,11 @@ def test_truncated_families_recover_the_whole_distribution(rng, family):
 def test_binomial_responses_match_a_glm(rng, link):
     x, trials = rng.normal(size=300), rng.integers(1, 9, 300)
     data = {"x": x, "n": trials, "y": rng.binomial(trials, 1 / (1 + np.exp(-x)))}
-    theirs = {"logit": sm.families.links.Logit, "probit": sm.families.links.Probit, "cloglog": sm.families.links.CLogLog}
+    theirs = {
+        "logit": sm.families.links.Logit,
+        "probit": sm.families.links.Probit,
+        "cloglog": sm.families.links.CLogLog,
+    }
     pairs = np.column_stack([data["y"], trials - data["y"]])
     expected = sm.GLM(pairs, sm.add_constant(x), sm.families.Binomial(theirs[link]())).fit()
     for formula, column in (("y ~ x", "n"), ("cbind(y, n - y) ~ x", None)):
@@ -70,7 +78,12 @@ def test_yes_or_no_responses_agree(kids):
     heavy = kids["bmi"] > 25
     fits = [
         gp.gamlss("y ~ age", kids.assign(y=y), "BI")
-        for y in (heavy, heavy.astype(int), heavy.map({True: "yes", False: "no"}), heavy.astype("boolean"))
+        for y in (
+            heavy,
+            heavy.astype(int),
+            heavy.map({True: "yes", False: "no"}),
+            heavy.astype("boolean"),
+        )
     ]
     for fit in [*fits, gp.gamlss("bmi > 25 ~ age", kids, "BI")]:
         assert_allclose(fit.coefficients()["estimate"], fits[1].coefficients()["estimate"])
@@ -88,4 +101,7 @@ def test_trials_are_read_from_the_new_rows(rng):
 
 def test_the_summary_says_which_zero_probability_is_modelled(simulated):
     assert "nu: probability of a zero" in gp.gamlss("count ~ x", simulated, "hurdle_nb").summary()
-    assert "nu: probability of a structural zero" in gp.gamlss("count ~ x", simulated, "ZINB").summary()
+    assert (
+        "nu: probability of a structural zero"
+        in gp.gamlss("count ~ x", simulated, "ZINB").summary()
+    )

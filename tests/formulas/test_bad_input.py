@@ -55,7 +55,9 @@ def test_a_bad_model(kids, formula, options, message):
 
 
 def with_value(frame, column, value):
-    changed = frame.astype({column: object}) if isinstance(value, str) else frame.astype({column: float})
+    changed = (
+        frame.astype({column: object}) if isinstance(value, str) else frame.astype({column: float})
+    )
     changed.loc[7, column] = value
     return changed
 
@@ -65,7 +67,13 @@ def with_value(frame, column, value):
     [
         ("bmi ~ age", {"family": "BCT"}, "bmi", 0, "row 7 .first value 0.*ZAGA"),
         ("bmi ~ age", {"family": "GA"}, "bmi", -1, "row 7.*NO, TF or JSU"),
-        ("household_size ~ age", {"family": "PO"}, "household_size", 2.5, "row 7 .first value 2.5.*GA"),
+        (
+            "household_size ~ age",
+            {"family": "PO"},
+            "household_size",
+            2.5,
+            "row 7 .first value 2.5.*GA",
+        ),
         ("bmi ~ age", {}, "bmi", np.inf, "'bmi' is infinite in row 7"),
         ("bmi ~ pb(age)", {}, "age", -np.inf, "'age' is infinite in row 7"),
         ("bmi ~ log(age)", {}, "age", 0, r"log\(age\) is infinite or undefined in row 7"),
@@ -74,8 +82,20 @@ def with_value(frame, column, value):
         ("bmi ~ age", {}, "age", "12,5", "'age' must be numeric.*'12,5' in row 7"),
         ("bmi ~ age", {"freq_weights": "seqn"}, "seqn", 0.5, "row 7.*survey_weights='seqn'"),
         ("bmi ~ age", {"survey_weights": "seqn"}, "seqn", -1, "negative in row 7"),
-        ("age_years ~ 1", {"family": "BI", "trials": 20}, "age_years", 21, "0 to the trials.*row 7"),
-        ("age_years ~ 1", {"family": "BI", "trials": "seqn"}, "seqn", 0, "trials must be whole.*row 7"),
+        (
+            "age_years ~ 1",
+            {"family": "BI", "trials": 20},
+            "age_years",
+            21,
+            "0 to the trials.*row 7",
+        ),
+        (
+            "age_years ~ 1",
+            {"family": "BI", "trials": "seqn"},
+            "seqn",
+            0,
+            "trials must be whole.*row 7",
+        ),
         ("interval(age_years, age) ~ 1", {}, "age", 0, "above age in row 7"),
     ],
 )

@@ -11,7 +11,12 @@ import gamlss_py as gp
 
 
 def estimates(formula, data):
-    return gp.gamlss(formula, data).coefficients().query("parameter == 'mu'").set_index("term")["estimate"]
+    return (
+        gp.gamlss(formula, data)
+        .coefficients()
+        .query("parameter == 'mu'")
+        .set_index("term")["estimate"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -60,7 +65,9 @@ def test_any_name_works_between_backticks(name):
     assert estimates(f"y ~ log(`{name}`)", data).iloc[1] == pytest.approx(2, abs=0.01)
 
 
-@pytest.mark.parametrize("name", ["body.mass", "âge", "µg", "lambda", "C", "log", "scale", "体重", "class"])
+@pytest.mark.parametrize(
+    "name", ["body.mass", "âge", "µg", "lambda", "C", "log", "scale", "体重", "class"]
+)
 def test_awkward_names_work_bare(simulated, name):
     data = simulated.assign(**{name: simulated["x"]}, body_mass=simulated["z"])
     fit = gp.gamlss(f"time ~ center({name}) + log({name})", data, sigma=f"pb({name})")
@@ -69,12 +76,16 @@ def test_awkward_names_work_bare(simulated, name):
 
 @pytest.mark.parametrize("dtype", ["string", "category", object])
 def test_text_of_any_type_is_a_factor(simulated, dtype):
-    assert estimates("time ~ g", simulated.astype({"g": dtype})).equals(estimates("time ~ g", simulated))
+    assert estimates("time ~ g", simulated.astype({"g": dtype})).equals(
+        estimates("time ~ g", simulated)
+    )
 
 
 @pytest.mark.parametrize("dtype", ["Float64", object, str])
 def test_numbers_of_any_type_are_numbers(simulated, dtype):
-    assert_allclose(estimates("time ~ x", simulated.astype({"x": dtype})), estimates("time ~ x", simulated))
+    assert_allclose(
+        estimates("time ~ x", simulated.astype({"x": dtype})), estimates("time ~ x", simulated)
+    )
 
 
 def test_declared_levels_set_the_order_and_unused_ones_vanish(simulated):
@@ -84,7 +95,10 @@ def test_declared_levels_set_the_order_and_unused_ones_vanish(simulated):
 
 def test_no_intercept_and_the_dot(simulated):
     assert_allclose(estimates("time ~ 0 + g", simulated), simulated.groupby("g")["time"].mean())
-    assert list(estimates("time ~ . - z", simulated[["time", "x", "z"]]).index) == ["Intercept", "x"]
+    assert list(estimates("time ~ . - z", simulated[["time", "x", "z"]]).index) == [
+        "Intercept",
+        "x",
+    ]
 
 
 def test_a_duplicate_index_with_a_dropped_row(simulated):

@@ -24,8 +24,12 @@ def test_each_kind_matches_its_analytic_errors(simulated):
 
 
 def test_a_survey_is_resampled_by_its_design(simulated):
-    data = simulated.assign(stratum=simulated["site"] // 2, psu=simulated["site"] % 2).query("site > 1")
-    fit = gp.gamlss("count ~ x", data, "PO", survey_weights="limit", strata="stratum", cluster="psu")
+    data = simulated.assign(stratum=simulated["site"] // 2, psu=simulated["site"] % 2).query(
+        "site > 1"
+    )
+    fit = gp.gamlss(
+        "count ~ x", data, "PO", survey_weights="limit", strata="stratum", cluster="psu"
+    )
     assert_allclose(errors(fit), fit.coefficients()["std_error"], rtol=0.12)
 
 
@@ -39,22 +43,32 @@ def test_frequency_weights_are_resampled_as_their_rows(kind):
 @pytest.mark.parametrize("kind", [None, "parametric"])
 def test_the_sites_of_random_effects_are_resampled(simulated, kind):
     fit = gp.gamlss("normal_re ~ re(site)", simulated)
-    assert errors(fit, 200, kind=kind)[0] == pytest.approx(fit.coefficients()["std_error"][0], rel=0.15)
+    assert errors(fit, 200, kind=kind)[0] == pytest.approx(
+        fit.coefficients()["std_error"][0], rel=0.15
+    )
 
 
 def test_bca_matches_scipy(rng):
     y = rng.lognormal(size=40)
-    result = gp.bootstrap(gp.gamlss("y ~ 1", {"y": y}, "EXP"), lambda fit: fit.predict({"a": 0})["mu"], 2000)
+    result = gp.bootstrap(
+        gp.gamlss("y ~ 1", {"y": y}, "EXP"), lambda fit: fit.predict({"a": 0})["mu"], 2000
+    )
     for method in ("percentile", "BCa"):
-        expected = scipy.stats.bootstrap((y,), np.mean, method=method, confidence_level=0.9, rng=1).confidence_interval
-        assert_allclose(result.intervals(0.9, method)[["lower", "upper"]].iloc[0], expected, rtol=0.025)
+        expected = scipy.stats.bootstrap(
+            (y,), np.mean, method=method, confidence_level=0.9, rng=1
+        ).confidence_interval
+        assert_allclose(
+            result.intervals(0.9, method)[["lower", "upper"]].iloc[0], expected, rtol=0.025
+        )
 
 
 def test_the_seed_alone_decides_the_replicates(kids):
     fit = gp.gamlss("bmi ~ pb(age)", kids, "GA")
 
     def run(**options):
-        return gp.bootstrap(fit, lambda refit: refit.centiles({"age": [5, 10]}, [3, 97]), 6, **options).replicates
+        return gp.bootstrap(
+            fit, lambda refit: refit.centiles({"age": [5, 10]}, [3, 97]), 6, **options
+        ).replicates
 
     assert run(n_jobs=1).shape == (6, 4)
     assert run(n_jobs=1).equals(run(n_jobs=2))

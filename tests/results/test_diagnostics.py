@@ -35,7 +35,9 @@ def test_worms_and_coverage_show_a_missing_trend_in_the_spread(rng):
     assert (right.worms("x").drop(columns="n").abs() < 0.05).all(axis=None)
     assert_allclose(right.coverage(centiles=[3, 97]).drop(columns="n"), [[3, 97]] * 6, atol=0.8)
     below = data["y"] < wrong.centiles(data, [3])["P3"]
-    assert wrong.coverage("x", [0.5], [3])["P3"].iloc[0] == pytest.approx(100 * below[x <= 0.5].mean())
+    assert wrong.coverage("x", [0.5], [3])["P3"].iloc[0] == pytest.approx(
+        100 * below[x <= 0.5].mean()
+    )
 
 
 def test_the_residual_summary(kids):
@@ -51,9 +53,13 @@ def test_effects_add_up_to_the_predictor(simulated):
     assert list(effects["term"].unique()) == ["z + I(z^2)", "g", "pb(x)"]
     for term, column in (("pb(x)", "x"), ("z + I(z^2)", "z"), ("g", "g")):
         own = effects[effects["term"] == term]
-        assert_allclose(np.diff(own["estimate"]), np.diff(fit.predict(fit.grid(column))["mu"]), atol=1e-10)
+        assert_allclose(
+            np.diff(own["estimate"]), np.diff(fit.predict(fit.grid(column))["mu"]), atol=1e-10
+        )
         assert (own["lower"] < own["estimate"]).all()
-    assert np.average(effects.query("term == 'g'")["estimate"], weights=simulated.groupby("g").size()) == pytest.approx(0, abs=1e-10)
+    assert np.average(
+        effects.query("term == 'g'")["estimate"], weights=simulated.groupby("g").size()
+    ) == pytest.approx(0, abs=1e-10)
 
 
 def test_the_centile_chart_draws_the_centiles(kids):
@@ -66,11 +72,17 @@ def test_the_centile_chart_draws_the_centiles(kids):
     assert fit.plot_centiles(by="sex", ax=figure.axes, points=False) is figure
 
 
-@pytest.mark.parametrize("chart", ["centiles", "effects", "residuals", "worms", "q_statistics", "coverage"])
+@pytest.mark.parametrize(
+    "chart", ["centiles", "effects", "residuals", "worms", "q_statistics", "coverage"]
+)
 def test_charts_render_with_awkward_text(simulated, chart):
     data = simulated.rename(columns={"x": r"$\cost$"}).assign(g=r"_$\bad" + simulated["g"] + "$")
-    fit = gp.gamlss(r"normal_by ~ pb(`$\cost$`, by=g) + g + re(site)", data, sigma=r"te(`$\cost$`, z)")
+    fit = gp.gamlss(
+        r"normal_by ~ pb(`$\cost$`, by=g) + g + re(site)", data, sigma=r"te(`$\cost$`, z)"
+    )
     figure = getattr(fit, f"plot_{chart}")()
     figure.savefig(buffer := io.BytesIO(), format="png")
     assert len(buffer.getvalue()) > 10_000
-    assert "matplotlib.pyplot" not in sys.modules or not sys.modules["matplotlib.pyplot"].get_fignums()
+    assert (
+        "matplotlib.pyplot" not in sys.modules or not sys.modules["matplotlib.pyplot"].get_fignums()
+    )

@@ -12,17 +12,23 @@ import gamlss_py as gp
 @pytest.fixture(scope="module")
 def fit():
     kids = gp.datasets.nhanes_children()
-    return gp.gamlss("bmi ~ pb(age) + sex + factor(household_size)", kids, "BCCG", sigma="poly(age, 2)")
+    return gp.gamlss(
+        "bmi ~ pb(age) + sex + factor(household_size)", kids, "BCCG", sigma="poly(age, 2)"
+    )
 
 
 def child(**changes):
-    return pd.DataFrame({"age": [10.0], "sex": "Male", "household_size": 4, "bmi": 20.0}).assign(**changes)
+    return pd.DataFrame({"age": [10.0], "sex": "Male", "household_size": 4, "bmi": 20.0}).assign(
+        **changes
+    )
 
 
 def test_centiles_and_zscores_follow_the_lms_formula(fit, kids):
     kids = kids.query("age < 5")
     mu, sigma, nu = fit.predict(kids).to_numpy().T
-    assert_allclose(fit.centiles(kids, [90])["P90"], mu * (1 + nu * sigma * 1.2815516) ** (1 / nu), rtol=1e-5)
+    assert_allclose(
+        fit.centiles(kids, [90])["P90"], mu * (1 + nu * sigma * 1.2815516) ** (1 / nu), rtol=1e-5
+    )
     p90 = kids.assign(bmi=fit.centiles(kids, [90])["P90"])
     assert_allclose(fit.zscores(p90), scipy.stats.norm.ppf(0.9))
 
@@ -31,7 +37,7 @@ def test_later_changes_to_the_training_frame_have_no_effect(kids):
     fit = gp.gamlss("bmi ~ pb(age) + sex", kids, "GA")
     before = fit.centiles(child()), fit.residuals()
     kids.loc[:, "age"] = 1.0
-    kids.sort_values("bmi", inplace=True)
+    kids.loc[:, "bmi"] = np.sort(kids["bmi"])
     assert fit.centiles(child()).equals(before[0])
     assert fit.residuals().equals(before[1])
 
@@ -45,8 +51,18 @@ def test_a_row_alone_gets_its_answer_in_a_batch(fit, kids):
 
 
 def test_rows_that_cannot_be_scored_are_nan_with_one_warning(fit):
-    rows = [child(), child(age=60), child(age=np.nan), child(sex=None), child(bmi=0), child(age=np.inf), child(bmi=np.nan)]
-    with pytest.warns(gp.PredictionWarning, match="6 of 7 rows.*3 with a missing value.*2.5 to 19.5") as seen:
+    rows = [
+        child(),
+        child(age=60),
+        child(age=np.nan),
+        child(sex=None),
+        child(bmi=0),
+        child(age=np.inf),
+        child(bmi=np.nan),
+    ]
+    with pytest.warns(
+        gp.PredictionWarning, match="6 of 7 rows.*3 with a missing value.*2.5 to 19.5"
+    ) as seen:
         scores = fit.zscores(pd.concat(rows))
     assert len(seen) == 1
     assert seen[0].filename == __file__
@@ -77,7 +93,9 @@ def test_categories_are_matched_or_refused(fit):
 
 def test_integers_match_the_levels_of_a_categorical(simulated):
     fit = gp.gamlss("time ~ site", simulated.astype({"site": "category"}))
-    assert fit.predict({"site": 3})["mu"].item() == pytest.approx(simulated.query("site == 3")["time"].mean())
+    assert fit.predict({"site": 3})["mu"].item() == pytest.approx(
+        simulated.query("site == 3")["time"].mean()
+    )
 
 
 def test_far_measurements_have_finite_rising_zscores(kids):
@@ -90,7 +108,9 @@ def test_far_measurements_have_finite_rising_zscores(kids):
 def test_the_mean_is_not_mu(simulated):
     simulated.loc[::3, "count"] = 0
     fit = gp.gamlss("count ~ 1", simulated, "ZIP")
-    assert fit.distribution(simulated[:1]).mean().item() == pytest.approx(simulated["count"].mean(), rel=1e-5)
+    assert fit.distribution(simulated[:1]).mean().item() == pytest.approx(
+        simulated["count"].mean(), rel=1e-5
+    )
     assert fit.predict(simulated[:1])["mu"].item() > 1.2 * simulated["count"].mean()
 
 
@@ -111,7 +131,9 @@ def test_grids(fit, kids):
         fit.grid("Age")
 
 
-@pytest.mark.parametrize(("centiles", "message"), [([0.03, 0.97], "Did you mean 3, 97"), ([100], "between")])
+@pytest.mark.parametrize(
+    ("centiles", "message"), [([0.03, 0.97], "Did you mean 3, 97"), ([100], "between")]
+)
 def test_centiles_are_percents(fit, centiles, message):
     with pytest.raises(ValueError, match=message):
         fit.centiles(child(), centiles)
@@ -124,7 +146,7 @@ def test_a_fit_pickles(fit):
 
 
 def test_users_text_stays_text_in_html(kids):
-    kids["<b>"] = kids["sex"].replace("Male", "<script>alert(1)</script>")
+    kids["<b>"] = kids["sex"].replace("Male", "z<script>alert(1)</script>")
     html = gp.gamlss("bmi ~ `<b>`", kids)._repr_html_()
     assert "&lt;script&gt;" in html
     assert "<script>" not in html

@@ -10,7 +10,11 @@ from gamlss_py.formulas import building
 
 def sites(rng, count, size):
     site = np.repeat(np.arange(count), size)
-    x, shifts, slopes = rng.normal(size=len(site)), rng.normal(size=count), rng.normal(0, 0.5, count)
+    x, shifts, slopes = (
+        rng.normal(size=len(site)),
+        rng.normal(size=count),
+        rng.normal(0, 0.5, count),
+    )
     y = x + shifts[site] + rng.normal(size=len(site))
     return pd.DataFrame({"site": site, "x": x, "y": y, "sloped": y + slopes[site] * x})
 
@@ -34,10 +38,14 @@ def test_the_intercepts_error_allows_for_the_groups(rng, algebra):
 def test_intercepts_and_slopes_match_a_mixed_model(rng, count, size):
     data = sites(rng, count, size)
     fit = gp.gamlss("sloped ~ x + re(site) + re(site, x)", data)
-    mixed = smf.mixedlm("sloped ~ x", data, groups="site", re_formula="1", vc_formula={"x": "0 + x"}).fit()
+    mixed = smf.mixedlm(
+        "sloped ~ x", data, groups="site", re_formula="1", vc_formula={"x": "0 + x"}
+    ).fit()
     assert_allclose(fit.coefficients()["estimate"][:2], mixed.fe_params, atol=2e-3)
     assert_allclose(fit.coefficients()["std_error"][:2], mixed.bse_fe, rtol=0.02)
-    assert_allclose(fit.smooths()["sd"], np.sqrt([mixed.cov_re.iloc[0, 0], mixed.vcomp[0]]), rtol=0.02)
+    assert_allclose(
+        fit.smooths()["sd"], np.sqrt([mixed.cov_re.iloc[0, 0], mixed.vcomp[0]]), rtol=0.02
+    )
     assert fit.predict(data[:1])["sigma"].item() == pytest.approx(np.sqrt(mixed.scale), rel=0.03)
 
 
@@ -46,9 +54,18 @@ def test_solving_level_by_level_is_exact(rng, monkeypatch):
     results = []
     for threshold in (10**9, 50):
         monkeypatch.setattr(building, "_MANY_LEVELS", threshold)
-        fit = gp.gamlss("sloped ~ pb(x) + re(site) + re(site, x) + re(other)", data, sigma="re(site)")
+        fit = gp.gamlss(
+            "sloped ~ pb(x) + re(site) + re(site, x) + re(other)", data, sigma="re(site)"
+        )
         effects = fit.random_effects().sort_values(["parameter", "term", "level"])
-        results.append([[fit.edf], effects["estimate"], effects["std_error"], fit.centile_intervals(data[:9])["upper"]])
+        results.append(
+            [
+                [fit.edf],
+                effects["estimate"],
+                effects["std_error"],
+                fit.centile_intervals(data[:9])["upper"],
+            ]
+        )
     for dense, sparse in zip(*results, strict=True):
         assert_allclose(sparse, dense, atol=0.02)
 
@@ -81,7 +98,11 @@ def test_adapting_to_new_sites(rng, algebra):
     typical, variance = fit.predict(new, population=True), fit.smooths()["sd"].item() ** 2
     kept = variance / (variance + typical["sigma"].iloc[0] ** 2 / 20)
     effects = adapted.random_effects()[-2:]
-    assert_allclose(effects["estimate"], kept * (new["y"] - typical["mu"]).groupby(new["site"]).mean(), atol=1e-4)
+    assert_allclose(
+        effects["estimate"],
+        kept * (new["y"] - typical["mu"]).groupby(new["site"]).mean(),
+        atol=1e-4,
+    )
     error = np.hypot(np.sqrt(variance * (1 - kept)), kept * fit.coefficients()["std_error"][0])
     assert_allclose(effects["std_error"], error, rtol=0.03)
     with pytest.raises(gp.DataError, match="no new level"):

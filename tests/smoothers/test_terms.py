@@ -13,7 +13,9 @@ from gamlss_py.smoothers import registry
 
 def curve(rng, function, rows=600, noise=0.3):
     x = rng.uniform(size=rows)
-    return pd.DataFrame({"x": x, "truth": function(x), "y": function(x) + rng.normal(0, noise, rows)})
+    return pd.DataFrame(
+        {"x": x, "truth": function(x), "y": function(x) + rng.normal(0, noise, rows)}
+    )
 
 
 def error(fit, data):
@@ -22,7 +24,9 @@ def error(fit, data):
 
 def dense_pspline(x):
     share = (x - x.min()) / np.ptp(x)
-    basis = scipy.interpolate.BSpline.design_matrix(share, -0.01 + 1.02 * np.arange(-3, 24) / 20, 3).toarray()
+    basis = scipy.interpolate.BSpline.design_matrix(
+        share, -0.01 + 1.02 * np.arange(-3, 24) / 20, 3
+    ).toarray()
     differences = np.diff(np.eye(23), 2, axis=0)
     return basis, differences.T @ differences
 
@@ -37,9 +41,22 @@ def test_pb_is_what_dense_algebra_gives(rng, rule):
     def solution(log_lambda):
         system = basis.T @ basis + np.exp(log_lambda) * penalty
         beta = np.linalg.solve(system, basis.T @ y)
-        deviance, edf = np.sum((y - basis @ beta) ** 2), np.trace(np.linalg.solve(system, basis.T @ basis))
-        reml = deviance + np.exp(log_lambda) * beta @ penalty @ beta + np.linalg.slogdet(system)[1] - 21 * log_lambda
-        scores = {"": reml, "m": deviance + 3 * edf, "d": (edf - 6) ** 2, "l": (log_lambda - np.log(50)) ** 2}
+        deviance, edf = (
+            np.sum((y - basis @ beta) ** 2),
+            np.trace(np.linalg.solve(system, basis.T @ basis)),
+        )
+        reml = (
+            deviance
+            + np.exp(log_lambda) * beta @ penalty @ beta
+            + np.linalg.slogdet(system)[1]
+            - 21 * log_lambda
+        )
+        scores = {
+            "": reml,
+            "m": deviance + 3 * edf,
+            "d": (edf - 6) ** 2,
+            "l": (log_lambda - np.log(50)) ** 2,
+        }
         return scores[rule[2:3]], basis @ beta, edf
 
     best = scipy.optimize.minimize_scalar(lambda t: solution(t)[0], bounds=(-3, 9)).x
@@ -56,7 +73,9 @@ def test_cs_is_the_cubic_smoothing_spline(rng):
     assert_allclose(fit.predict()["mu"], expected, atol=1e-6)
 
 
-@pytest.mark.parametrize(("term", "edf"), [("ps(x)", 4), ("ps(x, df=6)", 7), ("cs(x, 2)", 3), ("pb(x, df=0)", 1)])
+@pytest.mark.parametrize(
+    ("term", "edf"), [("ps(x)", 4), ("ps(x, df=6)", 7), ("cs(x, 2)", 3), ("pb(x, df=0)", 1)]
+)
 def test_df_counts_beyond_the_line(rng, term, edf):
     fit = gp.gamlss(f"y ~ {term}", curve(rng, lambda x: np.sin(7 * x)), "TF")
     assert fit.smooths()["edf"].item() == pytest.approx(edf, abs=0.005)
@@ -99,7 +118,9 @@ def test_pbz_shrinks_to_a_constant(rng):
 
 def test_a_curve_by_a_number(rng):
     data = curve(rng, lambda x: np.sin(7 * x) + 1).assign(dose=rng.normal(size=600))
-    fit = gp.gamlss("y ~ pb(x, by=dose)", data.assign(y=rng.normal(data["truth"] * data["dose"], 0.3)))
+    fit = gp.gamlss(
+        "y ~ pb(x, by=dose)", data.assign(y=rng.normal(data["truth"] * data["dose"], 0.3))
+    )
     assert error(fit, data.assign(dose=1)) < 0.06
 
 
@@ -115,8 +136,14 @@ def test_ridge_is_ridge_regression(rng):
     x = rng.normal(size=(50, 3))
     x = (x - x.mean(axis=0)) / x.std(axis=0)
     y = x.sum(axis=1) + rng.normal(size=50)
-    fit = gp.gamlss("y ~ ridge(a, b, c, lambda=20)", dict(zip("abcy", [*x.T, y], strict=True)), sigma="0")
-    assert_allclose(fit.predict()["mu"], y.mean() + x @ np.linalg.solve(x.T @ x + 20 * np.eye(3), x.T @ y), atol=1e-5)
+    fit = gp.gamlss(
+        "y ~ ridge(a, b, c, lambda=20)", dict(zip("abcy", [*x.T, y], strict=True)), sigma="0"
+    )
+    assert_allclose(
+        fit.predict()["mu"],
+        y.mean() + x @ np.linalg.solve(x.T @ x + 20 * np.eye(3), x.T @ y),
+        atol=1e-5,
+    )
 
 
 @pytest.mark.parametrize("term", ["te", "by", "re"])
