@@ -141,7 +141,9 @@ class Climb:
         return Status.EXHAUSTED
 
     def _adapt_smoothness(self, model: Quadratic) -> Quadratic:
-        sums, near = self.point.sums, model.remaining_gain < 0.1
+        # A stated df must hold at the very peak; an estimated smoothness is not known so finely.
+        exact = "df" in self.smoothness.kinds
+        sums, near = self.point.sums, model.remaining_gain < (1e-5 if exact else 0.1)
         ridge = model.ridge(max(model.definite(self._damping)[1].damping, self._damping))
         settled = self.smoothness.update(
             model.curvature, sums.gradient, self.point.coefficients, ridge

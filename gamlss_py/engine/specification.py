@@ -76,7 +76,7 @@ class Specification:
             climb = search(starts, self.method)
             return climb, Estimate.of(climb), climb.point.scores
 
-        with one_blas_thread():
+        with one_blas_thread(), np.errstate(all="ignore"):
             blueprint = Blueprint(self.terms, sample)
             bases = BasisSearch(blueprint, fit)
             solution = self._solution(response, sample, bases.best.climb, bases.best.estimate)
@@ -91,7 +91,7 @@ class Specification:
 
     def solve_again(self, earlier: Solution, sample: Sample) -> Solution:
         """Fit another sample with the same bases, starting from an earlier solution."""
-        with one_blas_thread():
+        with one_blas_thread(), np.errstate(all="ignore"):
             problem = self.problem(earlier.estimate, sample)
             problem.matrix.require_full_rank(sample.weights)
             point = (

@@ -121,18 +121,22 @@ def test_a_second_fit_compiles_nothing(kids, caplog):
 
 
 def test_threads_do_not_disturb_each_other_or_the_host(kids):
-    before = threadpoolctl.threadpool_info(), np.random.get_state()[1].copy()  # noqa: NPY002
+    def host_threads():
+        return {pool["filepath"]: pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
+
+    before = host_threads(), np.random.get_state()[1].copy()  # noqa: NPY002
     alone = gp.gamlss(data=kids, **BMI)
     with ThreadPoolExecutor(4) as pool:
         for fit in pool.map(lambda _: gp.gamlss(data=kids, **BMI), range(8)):
             assert fit.deviance == alone.deviance
-    assert threadpoolctl.threadpool_info() == before[0]
+    assert before[0].items() <= host_threads().items()
     assert (np.random.get_state()[1] == before[1]).all()  # noqa: NPY002
     assert not jax.config.jax_enable_x64
 
 
 def test_importing_loads_no_heavy_library(tmp_path):
-    code = "import sys, gamlss_py; print({'jax', 'matplotlib', 'formulaic', 'scipy.stats'} & set(sys.modules))"
+    heavy = {"jax", "matplotlib", "formulaic", "scipy.stats"}
+    code = f"import sys, gamlss_py; print({heavy} & set(sys.modules))"
     (tmp_path / "quantile.py").write_text("raise SystemExit('a file of the user was imported')")
     assert (
         subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip()

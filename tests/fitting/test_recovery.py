@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from distributions.examples import EXAMPLES
 
 import gamlss_py as gp
-from distributions.examples import EXAMPLES
 
 BUILT_IN = [family.name for family in gp.distributions.registered()]
 

@@ -58,16 +58,17 @@ def test_solving_level_by_level_is_exact(rng, monkeypatch):
             "sloped ~ pb(x) + re(site) + re(site, x) + re(other)", data, sigma="re(site)"
         )
         effects = fit.random_effects().sort_values(["parameter", "term", "level"])
+        ((_, functions),) = fit._scoring(data[:9]).matrix.functions(np.ones((2, 9)))
         results.append(
             [
                 [fit.edf],
                 effects["estimate"],
                 effects["std_error"],
-                fit.centile_intervals(data[:9])["upper"],
+                fit.uncertainty.errors(functions)[0],
             ]
         )
     for dense, sparse in zip(*results, strict=True):
-        assert_allclose(sparse, dense, atol=0.02)
+        assert_allclose(sparse, dense, atol=1e-3)
 
 
 def test_thousands_of_levels(rng):
