@@ -12,7 +12,7 @@ from .arrays import Array
 from .base import Family
 from .special import Rounding
 
-BLOCK_ROWS = 2048
+BLOCK_ROWS = 1024
 """Rows go through in padded blocks of this one size, so no data set needs its own compilation."""
 
 _loaded: dict[object, Any] = {}

@@ -54,6 +54,11 @@ class Smoothness:
         One for each penalty.
     restraint
         The diagonal of a further, fixed penalty.
+
+    Attributes
+    ----------
+    settling
+        An estimated log lambda has settled when an update moves it by less than this.
     """
 
     def __init__(
@@ -63,6 +68,7 @@ class Smoothness:
         self.kinds = np.array([rule.kind for rule in rules], dtype=str)
         self.values = np.array([rule.value for rule in rules], dtype=float)
         self.log_lambda = np.zeros(len(rules))
+        self.settling = 0.05
         self._last_move = np.zeros(len(rules))
         self._reach = np.full(len(rules), 2 * _LONGEST_STRIDE)
 
@@ -110,7 +116,7 @@ class Smoothness:
         """Move the lambdas to the best for this quadratic model; tell whether they have settled."""
         if not self.is_adaptive:
             return True
-        origin, sound, settled = self.log_lambda, None, False
+        origin, sound = self.log_lambda, None
         goals = origin.copy()
         for j, halfway in self._spectra(curvature).items():
             goals[j] = fixed_df.log_lambda_for(halfway, self.values[j])
@@ -120,7 +126,7 @@ class Smoothness:
             except NotPositiveDefinite:
                 if sound is None:
                     return True
-                self.log_lambda, sound = sound, None
+                self.log_lambda = sound
                 break
             sound = self.log_lambda
             best = coefficients + system.solve(gradient - self.penalty * coefficients)
@@ -129,10 +135,9 @@ class Smoothness:
             self.log_lambda = origin + moved
             # Far from the optimum, the model itself will change by more than this.
             if np.abs(self.log_lambda - sound).max() < 0.02 + 0.1 * np.abs(moved).max():
-                settled = (np.abs(moved) < np.where(self.kinds == "df", 1e-3, 0.05)).all()
                 break
-        self._damp_swings(self.log_lambda - origin)
-        return bool(settled)
+        self._damp_swings(move := self.log_lambda - origin)
+        return bool((np.abs(move) < np.where(self.kinds == "df", 1e-3, self.settling)).all())
 
     def _spectra(self, curvature: Curvature) -> dict[int, Floats]:
         free = np.flatnonzero(~self.diagonals.any(axis=0))

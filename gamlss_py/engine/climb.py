@@ -110,6 +110,15 @@ class Climb:
             self.point, self.softness, self.passes = point, softness, self.passes + 1
             self._radii.clear()
 
+    def take_last_step(self) -> None:
+        """Move to the peak of the quadratic model without a pass, trusting that it is close."""
+        if peak := self.model().undamped:
+            change, sums = peak[1].change, self.point.sums
+            value = sums.value + sums.gradient @ change - sums.curvature.form(change) / 2
+            coefficients = self.point.coefficients + change
+            sums = replace(sums, value=value, gradient=self.smoothness.penalty * coefficients)
+            self.point = replace(self.point, coefficients=coefficients, sums=sums)
+
     def run(self, tolerance: float = TOLERANCE, patience: float = np.inf) -> Status:
         """Climb until converged, or until `patience` more steps have failed."""
         self.status = self._run(tolerance, self.failures + patience)

@@ -12,7 +12,7 @@ from gamlss_py.formulas.response import Outcome
 from gamlss_py.smoothers.rows import Floats
 
 from .likelihood import row_terms
-from .softening import WEAKEST_TETHER, add_barriers, add_tethers, edges
+from .softening import WEAKEST_TETHER, add_barriers, add_tethers
 
 # A density this far above the data's own scale (e**23 is 1e10) has collapsed onto a point.
 _COLLAPSED = 23.0
@@ -68,12 +68,6 @@ class Problem:
     def metric(self) -> Floats:
         """Weights that make a step's sum of squares its mean square in `units`."""
         return self.design.mass / self.units[self.design.owners] ** 2
-
-    @property
-    def is_rough(self) -> bool:
-        """Whether the maximum can lie on a cusp or on the edge of a parameter's domain."""
-        family = self.family
-        return family.has_cusp or any(map(edges, family.parameters, family.links))
 
     def at(
         self, coefficients: Floats, softness: float = 0.0, blur: Floats | None = None

@@ -16,10 +16,13 @@ from .start import Starts
 
 _SOFTNESSES = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
 _CLOSE_ENOUGH = 3e-3
-_PATIENCE = 5
+# How many poor steps to bear, without and with a cusp in the density.
+_PATIENCE = (15, 5)
+# Both are far below the change in the likelihood and in log lambda from one resample to another.
+_REPLICATE_TOLERANCE, _REPLICATE_SETTLING = 0.02, 0.5
 # A likelihood often has several peaks with so few rows, or so large an error in a shape parameter.
 _FEW = 2_000
-_VAGUE = 0.25
+_VAGUE = 0.5
 # The prior standard deviations, tried in turn, for smooths that leave the likelihood no maximum.
 _RESTRAINTS = (0.5, 0.1, 0.01)
 
@@ -27,9 +30,7 @@ _RESTRAINTS = (0.5, 0.1, 0.01)
 def finish(climb: Climb, tolerance: float = TOLERANCE) -> Climb:
     """Run a climb to its end. If it snags, approach the maximum through softened likelihoods."""
     start, smoothness = climb.point, climb.smoothness.restarted()
-    patience = (
-        _PATIENCE * (1 if climb.problem.is_rough else 3) * (1 if climb.method == "mixed" else 3)
-    )
+    patience = _PATIENCE[climb.problem.family.has_cusp] * (1 if climb.method == "mixed" else 3)
     adapting = climb.adapting
     if climb.run(tolerance, patience) in (Status.STALLED, Status.EXHAUSTED):
         climb.point, climb.smoothness, climb.adapting = start, smoothness, adapting
@@ -100,11 +101,18 @@ def search(starts: Starts, method: Method) -> Climb:
     return best
 
 
-def resume(
-    problem: Problem, point: Point, smoothness: Smoothness, method: Method = "mixed"
-) -> Climb:
+def resume(problem: Problem, point: Point, smoothness: Smoothness, method: Method = "mixed") -> Climb:
     """Climb from an earlier solution."""
     return finish(Climb(problem, point, smoothness.restarted(), method))
+
+
+def replicate(problem: Problem, point: Point, smoothness: Smoothness) -> Climb:
+    """Climb from an earlier solution, only as finely as one replicate among many needs."""
+    climb = Climb(problem, point, smoothness.restarted())
+    climb.smoothness.settling = _REPLICATE_SETTLING
+    if finish(climb, _REPLICATE_TOLERANCE).converged and not climb.softness:
+        climb.take_last_step()
+    return climb
 
 
 def _merit(climb: Climb) -> tuple[bool, bool, float]:
@@ -144,7 +152,7 @@ def _is_doubtful(climb: Climb) -> bool:
         return True
     variances = model.undamped[0].variances * problem.metric
     spans = (problem.design.linear(k)[1] for k in range(1, len(problem.units)))
-    return any(variances[span].sum() > _VAGUE**2 for span in spans)
+    return any(variances[span].max(initial=0) > _VAGUE**2 for span in spans)
 
 
 def _has_rivals(climb: Climb) -> bool:

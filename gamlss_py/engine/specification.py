@@ -20,7 +20,7 @@ from .checks import check_response, within_support
 from .climb import Climb, Method, Status
 from .estimate import Estimate
 from .problem import Problem
-from .search import resume, search
+from .search import replicate, search
 from .start import Starts
 from .threads import one_blas_thread
 from .uncertainty import Uncertainty, sandwich
@@ -97,7 +97,7 @@ class Specification:
             point = (
                 None if earlier.estimate.boundaries else problem.at(earlier.estimate.coefficients)
             )
-            climb = point and resume(problem, point, earlier.estimate.smoothness(), self.method)
+            climb = point and replicate(problem, point, earlier.estimate.smoothness())
             # A limit is too flat to climb back from, so a fit that ended at one is no start.
             if not climb or not climb.converged:
                 starts = Starts(self.family, problem.matrix, sample.outcome, sample.weights)

@@ -38,6 +38,7 @@ class Table:
 
     def __init__(self, columns: dict[str, pd.Series], index: pd.Index) -> None:
         self.columns, self.index = columns, index
+        self._labels: dict[str, Labels] = {}
 
     @classmethod
     def read(
@@ -94,7 +95,9 @@ class Table:
     def labels(self, name: str) -> Labels:
         """Read a column as categories."""
         try:
-            return Labels.of(self.columns[name])
+            if name not in self._labels:
+                self._labels[name] = Labels.of(self.columns[name])
+            return self._labels[name]
         except TypeError as error:
             raise DataError(
                 f"Column {name!r} holds lists or other nested values. Give each row one value."
