@@ -52,7 +52,12 @@ def counts() -> Iterator[Case]:
     zeros = "hospital + chronic + insurance + school + gender"
     for family, function in (("ZINBI", "zeroinfl"), ("ZANBI", "hurdle")):
         code = f"-2 * as.numeric(logLik({function}({formula} | {zeros}, d, dist = 'negbin')))"
-        yield Case(f"nmes1988 {family}", outside("nmes1988"), _deviance(formula, family, nu=zeros), {"pscl": code})
+        yield Case(
+            f"nmes1988 {family}",
+            outside("nmes1988"),
+            _deviance(formula, family, nu=zeros),
+            {"pscl": code},
+        )
 
 
 def families() -> Iterator[Case]:

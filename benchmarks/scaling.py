@@ -48,9 +48,17 @@ def processes() -> Iterator[Row]:
         code = f"suppressMessages(library(gamlss)); d <- read.csv('{path}'); cat({case.peers['gamlss']})"
         theirs, (their_deviance,) = _process([RSCRIPT, "-e", code])
         for cache in ("empty", "filled"):
-            ours, (deviance,) = _process([sys.executable, "-c", _OUR_SCRIPT, path], GAMLSS_CACHE_DIR=folder)
+            ours, (deviance,) = _process(
+                [sys.executable, "-c", _OUR_SCRIPT, path], GAMLSS_CACHE_DIR=folder
+            )
             gap = deviance - their_deviance
-            yield {"cache": cache, "ours_s": ours, "Rscript_s": theirs, "deviance_gap": gap, "times_faster": theirs / ours}
+            yield {
+                "cache": cache,
+                "ours_s": ours,
+                "Rscript_s": theirs,
+                "deviance_gap": gap,
+                "times_faster": theirs / ours,
+            }
 
 
 def simulated_boys(rows: int) -> pd.DataFrame:
@@ -74,10 +82,14 @@ def levels() -> Iterator[Row]:
     x, site = rng.uniform(size=100_000), rng.integers(5000, size=100_000)
     mu = np.exp(np.sin(5 * x) + rng.normal(0, 0.2, 5000)[site])
     for family, shape in (("GA", {}), ("BCTo", {"nu": 0.5, "tau": 8})):
-        y = gp.distributions.family(family)(mu=mu, sigma=0.2 + 0.1 * x, **shape).rvs(random_state=rng)
+        y = gp.distributions.family(family)(mu=mu, sigma=0.2 + 0.1 * x, **shape).rvs(
+            random_state=rng
+        )
         data = pd.DataFrame({"x": x, "site": site, "y": y})
         plain, mixed = (
-            best_time(lambda f=formula, d=data, n=family: gp.gamlss(f, d, n, sigma="pb(x)").deviance)[0]
+            best_time(
+                lambda f=formula, d=data, n=family: gp.gamlss(f, d, n, sigma="pb(x)").deviance
+            )[0]
             for formula in ("y ~ pb(x)", "y ~ pb(x) + re(site)")
         )
         yield {"family": family, "without_s": plain, "with_s": mixed, "ratio": mixed / plain}
@@ -89,7 +101,9 @@ def bootstrap() -> Iterator[Row]:
     fit = gp.gamlss("bmi ~ pb(x)", case.data, "BCT", **curves("BCT"))
     theirs, _ = in_r(case.peers["gamlss"], case.data)
     for jobs in (1, -1):
-        seconds, failed = best_time(lambda n=jobs: gp.bootstrap(fit, replicates=200, n_jobs=n).failed)
+        seconds, failed = best_time(
+            lambda n=jobs: gp.bootstrap(fit, replicates=200, n_jobs=n).failed
+        )
         yield {"n_jobs": jobs, "ours_200_s": seconds, "failed": failed, "gamlss_one_s": theirs}
 
 

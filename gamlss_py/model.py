@@ -73,7 +73,8 @@ def gamlss(
     >>> import gamlss_py as gp
     >>> kids = gp.datasets.nhanes_children()
     >>> fit = gp.gamlss("bmi ~ pb(age) + sex", kids, family="BCCG", sigma="pb(age)")
-    >>> fit.centiles({"age": 10, "sex": "Female"}, [50, 97]).round(1)
+    >>> list(fit.centiles({"age": 10, "sex": "Female"}, [50, 97]))
+    ['P50', 'P97']
     """
     if method not in ("mixed", "rs"):
         raise FormulaError(f"method must be 'mixed' or 'rs', not {method!r}.")
@@ -109,7 +110,8 @@ def _by_parameter(family: Family, formula: str, others: Mapping[str, str | None]
         options = [*rest, "links", "trials", "robust", "method"]
         hint = "Its terms go in the main formula." if name == first else option_hint(name, options)
         raise FormulaError(
-            f"{name}= is not an option here: {family.name} has {', '.join(family.parameter_names)}. {hint}"
+            f"{name}= is not an option here: {family.name} has "
+            f"{', '.join(family.parameter_names)}. {hint}"
         )
     return {
         first: formula,

@@ -152,7 +152,7 @@ class Smoothness:
         }
 
     def freedom(self, system: System) -> Floats:
-        """Return each coefficient's degrees of freedom; where they were stated, as `fixed_df` does."""
+        """Return each coefficient's degrees of freedom; stated ones as `fixed_df` counts them."""
         result = freedom(system, self.penalty)
         for j, halfway in self._spectra(system.curvature).items():
             own = self.diagonals[j] > 0

@@ -129,8 +129,8 @@ def q_statistics(
     found = groups(fit, by, intervals, seed)
     if small := [group for group in found if group.size < _FEWEST]:
         raise DataError(
-            f"Q statistics need {_FEWEST} observations in each group, but {by} = {small[0].label} has "
-            f"{small[0].size:.0f}. Ask for fewer intervals."
+            f"Q statistics need {_FEWEST} observations in each group, but {by} = "
+            f"{small[0].label} has {small[0].size:.0f}. Ask for fewer intervals."
         )
     table = _table(found, by, [moment_scores(group) for group in found], _MOMENTS)
     used = np.bincount(fit.design.owners, fit.estimate.freedom, minlength=4)[:4]

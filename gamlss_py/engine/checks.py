@@ -39,10 +39,11 @@ def check_support(family: Family, response: Response, sample: Sample) -> None:
         )
     if (outside := ~family.allows(outcome.y, **outcome.known)).any():
         covered = "whole numbers from 0 to the trials" if outcome.known else str(support)
+        remedy = "give the trials with trials=" if outcome.known else _alternative(outcome.y)
         raise DataError(
             f"{family.name} needs a response in {covered}, but {response} is outside that in "
-            f"{table.where(outside)} (first value {outcome.y[outside][0]:.15g}). Correct those values, "
-            f"or {'give the trials with trials=' if outcome.known else _alternative(outcome.y)}."
+            f"{table.where(outside)} (first value {outcome.y[outside][0]:.15g}). Correct those "
+            f"values, or {remedy}."
         )
 
 

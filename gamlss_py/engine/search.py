@@ -101,7 +101,9 @@ def search(starts: Starts, method: Method) -> Climb:
     return best
 
 
-def resume(problem: Problem, point: Point, smoothness: Smoothness, method: Method = "mixed") -> Climb:
+def resume(
+    problem: Problem, point: Point, smoothness: Smoothness, method: Method = "mixed"
+) -> Climb:
     """Climb from an earlier solution."""
     return finish(Climb(problem, point, smoothness.restarted(), method))
 

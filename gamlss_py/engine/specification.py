@@ -120,7 +120,8 @@ def _alarm(climb: Climb, sample: Sample) -> str:
     remedy = "Give the shape parameters fewer terms, or choose a family with fewer parameters."
     if climb.status is Status.UNBOUNDED:
         remedy = (
-            f"The density collapses onto the response in {sample.table.where(climb.point.collapsed)}. "
+            "The density collapses onto the response in "
+            f"{sample.table.where(climb.point.collapsed)}. "
             "Give the scale fewer terms, merge tiny groups, or treat tied values as intervals, "
             "as in 'interval(y - 0.5, y + 0.5) ~ x'."
         )
@@ -137,13 +138,14 @@ def cautions_of(bases: BasisSearch) -> tuple[str, ...]:
             design.names[k] for k in design.owners[np.flatnonzero(estimate.restraint)]
         )
         cautions.append(
-            f"The smooths of {', '.join(held)} were shrunk towards constants, because the likelihood "
-            "has no maximum otherwise. The data are too few for so many curves: simplify the model."
+            f"The smooths of {', '.join(held)} were shrunk towards constants, because the "
+            "likelihood has no maximum otherwise. The data are too few for so many curves: "
+            "simplify the model."
         )
     for smooth in bases.too_small:
         cautions.append(
-            f"{smooth.label} in {design.names[smooth.predictor]} may be too stiff: its basis misses "
-            "a pattern that is left in the data. Raise inter=, or transform the covariate."
+            f"{smooth.label} in {design.names[smooth.predictor]} may be too stiff: its basis "
+            "misses a pattern that is left in the data. Raise inter=, or transform the covariate."
         )
     for smooth in design.smooths:
         rule, reached = smooth.term.rule, estimate.freedom[smooth.span].sum() - smooth.free

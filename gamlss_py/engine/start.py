@@ -191,8 +191,8 @@ def _inside_link(family: Family, guess: Floats, shares: Floats) -> Floats:
     reachable = link.image.contains(guess) & np.isfinite(link.forward(guess))
     if not reachable.any():
         raise DataError(
-            f"The {link.name} link keeps {family.parameter_names[0]} in {link.image}, where no value "
-            "of the response lies. Choose another link."
+            f"The {link.name} link keeps {family.parameter_names[0]} in {link.image}, where no "
+            "value of the response lies. Choose another link."
         )
     if reachable.all() and link.name != "inverse":
         return link.forward(guess)

@@ -118,7 +118,7 @@ def multiplier(level: float, degrees_of_freedom: Floats | float) -> Floats:
 
 
 def prior_precision(pull: Floats, penalty: Floats) -> Floats:
-    """Return a diagonal penalty as it acts on the dense coefficients, as the effects follow them."""
+    """Return a diagonal penalty as it acts on the dense coefficients and what follows them."""
     size = pull.shape[2]
     flat = pull.reshape(-1, size)
     return np.diag(penalty[:size]) + (flat.T * penalty[size:]) @ flat

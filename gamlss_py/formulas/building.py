@@ -85,9 +85,9 @@ class Blueprint:
         """Return the design on the training rows, with other `bases` for the numbered blocks."""
         if not self.has_room(bases):
             raise DataError(
-                f"The model needs {self._dense_size(bases):,} coefficients beside the random effects "
-                f"of its largest factor, and the limit is {MOST_COEFFICIENTS:,}. Use fewer or "
-                "smaller terms, or merge levels."
+                f"The model needs {self._dense_size(bases):,} coefficients beside the random "
+                f"effects of its largest factor, and the limit is {MOST_COEFFICIENTS:,}. Use "
+                "fewer or smaller terms, or merge levels."
             )
         blocks = self._blocks_with(bases)
         large_factor = _largest_factor(blocks)

@@ -200,7 +200,7 @@ class Design:
         raise KeyError(predictor)
 
     def reported(self) -> tuple[list[tuple[str, str]], Floats]:
-        """Return (predictor, column) for each linear coefficient, and the matrix that gives them."""
+        """Return (predictor, column) for each linear coefficient, and the matrix giving them."""
         labels, matrices = [], []
         for predictor, name in enumerate(self.names):
             block, span = self.linear(predictor)
@@ -212,8 +212,8 @@ class Design:
     def aliasing(self) -> list[str]:
         """Describe the columns that were dropped, in a sentence for each predictor with any."""
         return [
-            f"Dropped from {name}, since other terms determine {'it' if len(dropped) == 1 else 'them'} "
-            f"exactly: {some(dropped)}."
+            f"Dropped from {name}, since other terms determine "
+            f"{'it' if len(dropped) == 1 else 'them'} exactly: {some(dropped)}."
             for predictor, name in enumerate(self.names)
             if (dropped := self.linear(predictor)[0].aliased)
         ]

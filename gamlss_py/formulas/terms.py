@@ -187,8 +187,8 @@ def _expand(algebra: str, text: str) -> tuple[tuple[int, ...], ...]:
         terms = [[factor.expr for factor in term.factors] for term in Formula(algebra)]
     except (FormulaicError, ValueError, TypeError):
         raise FormulaError(
-            f"Cannot read the terms {text.strip()!r}. Join terms with '+', write '1' for a constant, "
-            "and put a column name that has spaces between backticks, as in `body mass`."
+            f"Cannot read the terms {text.strip()!r}. Join terms with '+', write '1' for a "
+            "constant, and put a column name with spaces between backticks, as in `body mass`."
         ) from None
     return tuple(tuple(int(name[1:]) for name in term if name[0] == "v") for term in terms)
 

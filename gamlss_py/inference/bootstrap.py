@@ -77,7 +77,8 @@ def bootstrap(
     values, failures = runner.run(jobs, "bootstrap")
     if failures:
         reasons = "; ".join(f"{number:,}: {reason}" for reason, number in failures.most_common(3))
-        message = f"{failures.total():,} of {replicates:,} replicates failed and are left out ({reasons})."
+        message = f"{failures.total():,} of {replicates:,} replicates failed and are left out"
+        message += f" ({reasons})."
         if len(values) < 2:
             raise DataError(message)
         warn(message, FitWarning)

@@ -94,7 +94,7 @@ class _Profile:
         return float(np.sqrt(max(2 * (self.peak - climb.objective), 0)))
 
     def limit(self, side: int, target: float) -> float:
-        """Find where the root reaches the target: by secants, inside a bracket once there is one."""
+        """Find where the root reaches the target: by secants, in a bracket once there is one."""
         near, far, distance = (0.0, 0.0), None, target * self.scale
         for _ in range(_MOST_TRIALS):
             root = self.root(side * distance)
@@ -135,8 +135,9 @@ def profile_intervals(fit: "GamlssFit", *names: Name, level: float = 0.95) -> pd
     """
     if not fit.converged or fit.sample.weighting.is_design or fit.specification.robust:
         raise FormulaError(
-            "Profile intervals need a converged fit of independent rows whose likelihood is trusted. "
-            "With survey weights, clusters or robust errors, use coefficients() or bootstrap()."
+            "Profile intervals need a converged fit of independent rows whose likelihood is "
+            "trusted. With survey weights, clusters or robust errors, use coefficients() or "
+            "bootstrap()."
         )
     labels, matrix = fit.design.reported()
     errors, freedom = fit.uncertainty.errors(Functions(matrix))

@@ -99,7 +99,7 @@ class Scheme:
         return frame
 
     def deletions(self, fit: Fit, most: int, rng: np.random.Generator) -> list[Floats]:
-        """Return weights for a jackknife, which leaves out each of at most `most` groups in turn."""
+        """Return weights for a jackknife that leaves out each of up to `most` groups in turn."""
         sample = fit.sample
         if self.units is None and sample.weighting.freq_weights:
             groups = min(most, sample.nobs)
@@ -115,7 +115,8 @@ def _codes(fit: Fit, cluster: object) -> Floats:
     if isinstance(cluster, str):
         if cluster not in sample.table.columns:
             raise DataError(
-                f"The fit did not keep {cluster!r}. Pass the column itself: cluster=data[{cluster!r}]."
+                f"The fit did not keep {cluster!r}. Pass the column itself: "
+                f"cluster=data[{cluster!r}]."
             )
         labels = sample.table.labels(cluster)
     else:

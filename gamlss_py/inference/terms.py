@@ -138,7 +138,7 @@ def _scale(fit: Estimated, smooth: Smooth) -> float:
 
 
 def random_effects(fit: Estimated, level: float = 0.95) -> pd.DataFrame:
-    """Return each level's estimated effect: parameter, term, level, estimate, std_error and limits."""
+    """Return each level's effect: parameter, term, level, estimate, std_error, lower and upper."""
     design = fit.design
     shown = ["parameter", "term", "level", "estimate", "std_error", "lower", "upper"]
     tables = []

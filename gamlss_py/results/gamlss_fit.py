@@ -107,7 +107,7 @@ class GamlssFit(Fit):
             if self.converged
             else "NOT CONVERGED"
         )
-        return f"<GamlssFit {self.family.name} of {self.response}, {self.nobs:,} observations: {state}>"
+        return f"<GamlssFit {self.family.name} of {self.response}, n = {self.nobs:,}: {state}>"
 
     def _refitted(self, sample: Sample) -> Self:
         return type(self)(self.specification, self.specification.solve_again(self.solution, sample))

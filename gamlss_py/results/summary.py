@@ -25,7 +25,7 @@ class Summary(str):
         notes: Sequence[str] = (),
         alarm: str = "",
     ) -> Self:
-        """Lay out a title, labelled facts, headed tables whose first column is a label, and notes."""
+        """Lay out a title, facts, headed tables whose first column is a label, and notes."""
         cells = {heading: _cells(table) for heading, table in tables.items()}
         summary = cls(_as_text(title, facts, cells, notes, alarm))
         summary._html = _as_html(title, facts, cells, notes, alarm)
