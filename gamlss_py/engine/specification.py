@@ -13,6 +13,7 @@ from gamlss_py.formulas.response import Response
 from gamlss_py.formulas.sample import Sample, Weighting
 from gamlss_py.formulas.table import Data
 from gamlss_py.formulas.terms import Terms
+from gamlss_py.quantile.threads import one_blas_thread
 from gamlss_py.smoothers.rows import Floats
 
 from .bases import BasisSearch
@@ -22,7 +23,6 @@ from .estimate import Estimate
 from .problem import Problem
 from .search import resume, search
 from .start import Starts
-from .threads import one_blas_thread
 from .uncertainty import Uncertainty, sandwich
 
 

@@ -11,10 +11,10 @@ from gamlss_py.engine.climb import Climb
 from gamlss_py.engine.problem import Point, Problem
 from gamlss_py.engine.search import finish, resume
 from gamlss_py.engine.start import Starts
-from gamlss_py.engine.threads import one_blas_thread
 from gamlss_py.engine.uncertainty import multiplier
 from gamlss_py.errors import ConvergenceWarning, FormulaError, warn
 from gamlss_py.formulas.matrix import Functions, Sums
+from gamlss_py.quantile.threads import one_blas_thread
 from gamlss_py.smoothers.rows import Floats
 
 from .linear import Name, position_of

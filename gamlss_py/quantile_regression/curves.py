@@ -7,7 +7,6 @@ import numpy as np
 from gamlss_py.engine.bases import BasisSearch
 from gamlss_py.engine.climb import Status
 from gamlss_py.engine.estimate import Estimate, freedom_within
-from gamlss_py.engine.threads import one_blas_thread
 from gamlss_py.engine.uncertainty import Uncertainty, sandwich, unit_totals, wobbles
 from gamlss_py.formulas.building import Blueprint
 from gamlss_py.formulas.design import Design
@@ -16,6 +15,7 @@ from gamlss_py.formulas.sample import Sample
 from gamlss_py.quantile import Penalised, SmoothFit, check_loss, smooth_quantiles
 from gamlss_py.quantile.hypotheses import JointCovariance
 from gamlss_py.quantile.penalised import fit_curve, median_pilot
+from gamlss_py.quantile.threads import one_blas_thread
 from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.system import Curvature, System
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from gamlss_py import quantile
-from gamlss_py.engine.threads import one_blas_thread
 from gamlss_py.engine.uncertainty import Uncertainty, unit_totals
 from gamlss_py.formulas.matrix import DesignMatrix
 from gamlss_py.formulas.sample import Sample
 from gamlss_py.quantile.hypotheses import JointCovariance
+from gamlss_py.quantile.threads import one_blas_thread
 from gamlss_py.smoothers.rows import Floats
 
 from .solution import ErrorMethod, Influences, OneQuantile, Solution, exact_estimate

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from gamlss_py.engine.specification import cautions_of
-from gamlss_py.engine.threads import one_blas_thread
 from gamlss_py.errors import some
 from gamlss_py.formulas.building import Blueprint
 from gamlss_py.formulas.response import Response
@@ -15,6 +14,7 @@ from gamlss_py.formulas.sample import Sample, Weighting
 from gamlss_py.formulas.table import Data
 from gamlss_py.formulas.terms import Terms
 from gamlss_py.formulas.variables import Values
+from gamlss_py.quantile.threads import one_blas_thread
 from gamlss_py.smoothers.rows import Floats
 
 from .curves import Curves, search_bases
