@@ -10,6 +10,7 @@ from gamlss_py.smoothers.rows import Floats
 
 from .exact import optimise
 from .problem import Problems, Sample, check_loss
+from .threads import one_blas_thread
 
 _ROUNDING = 1e-13
 
@@ -72,6 +73,7 @@ class LinearFit:
         return np.array([v.sum() if self.weights is None else v @ self.weights for v in losses])
 
 
+@one_blas_thread()
 def solve(
     x: ArrayLike,
     y: ArrayLike,

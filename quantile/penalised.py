@@ -13,6 +13,7 @@ from gamlss_py.smoothers.system import Curvature, System
 
 from .density import Spacings, typical_size
 from .soft_loss import SoftLoss
+from .threads import one_blas_thread
 
 _MOST_STEPS = 200
 # The gain in log-likelihood, predicted for a further step, below which a fit has converged.
@@ -139,6 +140,7 @@ class Centre(NamedTuple):
     shared: Floats | bool
 
 
+@one_blas_thread()
 def smooth_quantiles(
     problem: Penalised, quantiles: Floats, pilot: SmoothFit | None = None
 ) -> list[SmoothFit]:

@@ -15,12 +15,14 @@ from gamlss_py.smoothers.rows import Floats
 from .exact import optimise
 from .linear import LinearFit
 from .problem import Problems, Sample
+from .threads import one_blas_thread
 
 # Multiples of the critical value at which to look for a vertex beyond the end of an interval.
 _FURTHER = (1.1, 1.4, 2.0, 4.0)
 _MOST_CHORDS = 30
 
 
+@one_blas_thread()
 def rank_intervals(fit: LinearFit, level: float = 0.95, functions: Floats | None = None) -> Floats:
     """Return intervals with shape (quantiles, functions, 2). They assume identical errors.
 

@@ -10,6 +10,7 @@ from gamlss_py.smoothers.rows import Floats
 from .exact import optimise_near
 from .linear import LinearFit
 from .problem import Problems
+from .threads import one_blas_thread
 
 _STACKED_WEIGHTS = 2_000_000
 
@@ -31,6 +32,7 @@ class Replicates:
         return left.T @ right / (len(left) - 1)
 
 
+@one_blas_thread()
 def bootstrap(
     fit: LinearFit,
     resampler: Resampler | None = None,

@@ -16,6 +16,7 @@ from . import density
 from .exact import optimise
 from .linear import LinearFit
 from .problem import Problems
+from .threads import one_blas_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,7 @@ class Sandwich:
         return low * (1 - high) * self.breads[first] @ self.filling @ self.breads[second]
 
 
+@one_blas_thread()
 def sandwich(fit: LinearFit, method: str = "band") -> Sandwich:
     """Estimate the covariance of a fit's coefficients.
 

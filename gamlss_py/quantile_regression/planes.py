@@ -9,7 +9,6 @@ from gamlss_py.engine.uncertainty import Uncertainty, unit_totals
 from gamlss_py.formulas.matrix import DesignMatrix
 from gamlss_py.formulas.sample import Sample
 from gamlss_py.quantile.hypotheses import JointCovariance
-from gamlss_py.quantile.threads import one_blas_thread
 from gamlss_py.smoothers.rows import Floats
 
 from .solution import ErrorMethod, Influences, OneQuantile, Solution, exact_estimate
@@ -46,9 +45,7 @@ class Planes(Solution):
         # Rank tests give intervals for single coefficients, and no covariance.
         method = ErrorMethod() if method.name == "rank" else method
         if method not in self._joints:
-            with one_blas_thread():
-                estimate = self._bootstrap if method.resamples else self._sandwich
-                self._joints[method] = estimate(method)
+            self._joints[method] = (self._bootstrap if method.resamples else self._sandwich)(method)
         return self._joints[method]
 
     def _bootstrap(self, method: ErrorMethod) -> JointCovariance:
@@ -74,8 +71,7 @@ class Planes(Solution):
 
     def rank_intervals(self, functions: Floats, level: float) -> Floats:
         """Return the lower and the upper ends, each in the order of quantile, then function."""
-        with one_blas_thread():
-            return quantile.rank_intervals(self.fit, level, functions).reshape(-1, 2).T
+        return quantile.rank_intervals(self.fit, level, functions).reshape(-1, 2).T
 
     def least_squares(self) -> Floats:
         x, weights = self.fit.sample.x, self.sample.weights
