@@ -112,7 +112,7 @@ def agrees(task: str, ratios: np.ndarray) -> bool:
         return bool(np.abs(ratios - 1).max() < 0.15)
     if task == "smooth":
         return bool(ratios.max() <= 1.01)
-    return bool(1 - 1e-6 <= ratios.min() and ratios.max() <= 1 + 1e-9)
+    return bool(ratios.min() >= 1 - 1e-6 and ratios.max() <= 1 + 1e-9)
 
 
 def report(name: str, rscript: str, seed: int) -> None:

@@ -68,8 +68,9 @@ def _notes(fit: "QuantileFit") -> list[str]:
     if count > _MOST_TABLES:
         notes.append(f"{_MOST_TABLES} of {count} quantiles are shown; coefficients() has them all.")
     if isinstance(fit.solution, Planes) and (tied := fit.solution.share_in_plane() > _TIED).any():
+        named = some([f"{quantile:g}" for quantile in fit.quantiles[tied]])
         notes.append(
-            f"Many observations tie with the quantile {some([f'{q:g}' for q in fit.quantiles[tied]])}. "
-            "The fit is exact, but standard errors assume a continuous response and are rough."
+            f"Many observations tie with the quantile {named}. The fit is exact, but standard "
+            "errors assume a continuous response and are rough."
         )
     return notes

@@ -68,8 +68,8 @@ def plot_coefficients(
 def _draw(axes: "Axes", table: pd.DataFrame, mean: float, level: float) -> None:
     x, name = table["quantile"], f"estimate, {100 * level:g}% interval"
     banded = len(x) >= _FEWEST_FOR_A_BAND
-    marks = {"marker": "o" if len(x) < 30 else "", "markersize": 3 if banded else 5}
-    axes.plot(x, table["estimate"], "-" if banded else " ", color=INK, label=name, **marks)
+    style = ("o" if len(x) < 30 else "") + ("-" if banded else "")
+    axes.plot(x, table["estimate"], style, color=INK, markersize=3 if banded else 5, label=name)
     axes.axhline(mean, color=ACCENT, linestyle="--", linewidth=1.2, label="least squares")
     ends = table[["lower", "upper"]]
     # An end that is infinite runs off the panel.

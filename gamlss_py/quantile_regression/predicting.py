@@ -155,10 +155,10 @@ def _places(
         return fitted, np.arange(len(fitted), dtype=float)
     wanted = np.round(percents(centiles), 10)
     known = (wanted >= fitted[0]) & (wanted <= fitted[-1]) if between else np.isin(wanted, fitted)
-    if not known.all():
+    for percent in wanted[~known]:
         raise FormulaError(
             f"The fit has the centiles {some([f'{p:g}' for p in fitted], 9)}, and not "
-            f"{wanted[~known][0]:g}. Fit again with {wanted[~known][0] / 100:g} among the quantiles."
+            f"{percent:g}. Fit again with {percent / 100:g} among the quantiles."
         )
     return wanted, np.interp(sc.ndtri(wanted / 100), sc.ndtri(fitted / 100), range(len(fitted)))
 

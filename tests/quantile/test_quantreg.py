@@ -3,12 +3,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from awkward_regressions import highs_loss
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy import stats
 
 import gamlss_py as gp
-from awkward_regressions import highs_loss
 from gamlss_py.quantile import penalised
 
 LINEAR, SMOOTH = "bmi ~ age + sex", "bmi ~ pb(age) + sex"
