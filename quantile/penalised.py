@@ -262,7 +262,7 @@ class _Newton:
         base = problem.columns.times(self.origin)
         gradient, curvature = problem.columns.sums(precision * (start - base), precision)
         self.smoothness = Smoothness(problem.diagonals, problem.rules)
-        self.smoothness.begin(curvature.diagonal())
+        self.smoothness.begin(curvature.diagonal(), flexible=True)
         if log_lambda is not None:
             self.smoothness.log_lambda = log_lambda.copy()
         self.coefficients = np.zeros(len(gradient))
