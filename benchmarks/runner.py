@@ -30,13 +30,17 @@ class Case:
         By name, R code that does the same with a data frame ``d``.
     tolerance
         How far the deviances may differ. Smooths leave room, since their criteria differ.
+    setup
+        R code that runs first, and is not timed. Nor is a function that either side returns in
+        place of its answer.
     """
 
     name: str
     data: pd.DataFrame
-    ours: Callable[[pd.DataFrame], float]
+    ours: Callable[[pd.DataFrame], float | Callable[[], float]]
     peers: Mapping[str, str] = field(default_factory=dict)
     tolerance: float = 0.1
+    setup: str = ""
 
 
 def outside(name: str) -> pd.DataFrame:
@@ -44,21 +48,21 @@ def outside(name: str) -> pd.DataFrame:
     return pd.read_csv(Path(os.environ["GAMLSS_REFERENCE_DATA"], "data", "checks", f"{name}.csv"))
 
 
-def best_time(job: Callable[[], float]) -> tuple[float, float]:
+def best_time(job: Callable[[], float | Callable[[], float]]) -> tuple[float, float]:
     """Return the least time that a job takes, and its answer."""
     times: list[float] = []
     while len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS:
         start = time.perf_counter()
         answer = job()
         times.append(time.perf_counter() - start)
-    return min(times), answer
+    return min(times), answer() if callable(answer) else answer
 
 
-def in_r(code: str, data: pd.DataFrame) -> tuple[float, float]:
+def in_r(code: str, data: pd.DataFrame, setup: str = "") -> tuple[float, float]:
     """Return the least time that R code takes, and its answer, which is NaN if it fails."""
     with tempfile.TemporaryDirectory() as folder:
         data.to_csv(path := Path(folder, "data.csv"), index=False, float_format="%.17g")
-        output = subprocess.check_output([RSCRIPT, _TIMER, path, code], text=True)
+        output = subprocess.check_output([RSCRIPT, _TIMER, path, code, setup], text=True)
     result = json.loads(output.splitlines()[-1])
     return result["seconds"], float("nan" if result["answer"] is None else result["answer"])
 
@@ -69,7 +73,7 @@ def compare(case: Case) -> list[dict[str, object]]:
     seconds, answer = best_time(lambda: case.ours(case.data))
     rows = []
     for peer, code in case.peers.items():
-        their_seconds, theirs = in_r(code, case.data)
+        their_seconds, theirs = in_r(code, case.data, case.setup)
         agree = abs(answer - theirs) <= case.tolerance
         rows.append(
             {
