@@ -45,7 +45,8 @@ def processes() -> Iterator[Row]:
     case = next(growth())
     with tempfile.TemporaryDirectory() as folder:
         case.data.to_csv(path := Path(folder, "boys.csv"), index=False)
-        code = f"suppressMessages(library(gamlss)); d <- read.csv('{path}'); cat({case.peers['gamlss']})"
+        code = f"suppressMessages(library(gamlss)); d <- read.csv('{path}')"
+        code += f"; cat({case.peers['gamlss']})"
         theirs, (their_deviance,) = _process([RSCRIPT, "-e", code])
         for cache in ("empty", "filled"):
             ours, (deviance,) = _process(

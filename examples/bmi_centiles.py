@@ -12,7 +12,9 @@ parser.add_argument("chart", nargs="?", default="bmi_centiles.png", help="the fi
 chart = parser.parse_args().chart
 
 kids = gp.datasets.nhanes_children()
-fit = gp.gamlss("bmi ~ sex + pb(age, by=sex)", kids, family="BCPE", sigma="pb(age)", nu="pb(age)")
+fit = gp.gamlss(
+    "bmi ~ sex + pb(age, by=sex)", kids, family="BCPE", sigma="pb(age)", nu="pb(age)", tau="pb(age)"
+)
 print(fit.summary(), end="\n\n")
 
 ages = fit.grid("sex", age=[3, 6, 9, 12, 15, 18])

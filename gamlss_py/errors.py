@@ -2,7 +2,6 @@
 
 import inspect
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 
@@ -39,7 +38,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def some(items: Sequence[Any], most: int = 5) -> str:
-    """List the first few items, and count the rest."""
+def some(items: Any, most: int = 5) -> str:
+    """List the first few items of a sequence, and count the rest."""
     listed = ", ".join(str(item) for item in items[:most])
     return listed if len(items) <= most else f"{listed} and {len(items) - most:,} more"

@@ -113,7 +113,5 @@ def _by_parameter(family: Family, formula: str, others: Mapping[str, str | None]
             f"{name}= is not an option here: {family.name} has "
             f"{', '.join(family.parameter_names)}. {hint}"
         )
-    return {
-        first: formula,
-        **{name: "1" if others.get(name) is None else others[name] for name in rest},
-    }  # type: ignore[dict-item]
+    given = {name: text for name, text in others.items() if text is not None}
+    return {first: formula, **dict.fromkeys(rest, "1"), **given}

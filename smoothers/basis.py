@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,7 @@ class Basis(ABC):
     default_df: float | None = None
 
     @abstractmethod
-    def rows(self, *covariates: Floats) -> Rows:
+    def rows(self, *covariates: Any, **_: Any) -> Rows:
         """Evaluate the basis functions. An ordinary matrix will do."""
 
     @abstractmethod
@@ -70,8 +71,11 @@ class Basis(ABC):
         """Return a basis with more functions, to try where this one seems too small."""
         return None
 
-    def stretched(self, *covariates: Floats, weights: Floats) -> "Basis | None":
-        """Return a basis that spreads out bunched covariate values, if they are bunched."""
+    def stretched(self, *covariates: Any, **weights: Any) -> "Basis | None":
+        """Return a basis that spreads out bunched covariate values, if they are bunched.
+
+        The rows' ``weights`` come by keyword.
+        """
         return None
 
 

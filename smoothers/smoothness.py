@@ -84,7 +84,7 @@ class Smoothness:
 
     def relaxed(self, coefficients: Floats) -> "Smoothness":
         """Return a copy for a rough fit, in which only these coefficients' penalties adapt."""
-        adapts = self.diagonals[:, coefficients].any(axis=1)
+        adapts = [diagonal[coefficients].any() for diagonal in self.diagonals]
         rules = [
             (rule if rule.kind == "df" else Rule()) if own else Rule("lambda", 1.0)
             for rule, own in zip(self.rules, adapts, strict=True)

@@ -37,7 +37,7 @@ def _table(
     columns: Sequence[str],
 ) -> pd.DataFrame:
     table = pd.DataFrame(
-        np.array(rows), pd.Index([group.label for group in found], name=by), columns
+        np.array(rows), pd.Index([group.label for group in found], name=by), list(columns)
     )
     table.insert(0, "n", [round(group.size) for group in found])
     return table

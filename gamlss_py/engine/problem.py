@@ -92,7 +92,7 @@ class Problem:
 
         with np.errstate(all="ignore"):
             sums = self.matrix.sums(coefficients, weighted_terms)
-        return sums and Point(coefficients, sums, scores, collapsed, blur)
+        return Point(coefficients, sums, scores, collapsed, blur) if sums else None
 
     def _terms(self, rows: slice, predictors: Floats, softness: float) -> Floats:
         terms = row_terms(self.family, self.outcome.take(rows), predictors, self.units, softness)

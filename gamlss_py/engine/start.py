@@ -1,11 +1,11 @@
 """Starting values: a least-squares fit for the first parameter, and constants for the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from gamlss_py.distributions import Family
-from gamlss_py.distributions.base import Average
 from gamlss_py.distributions.kernel import pairs
 from gamlss_py.errors import DataError
 from gamlss_py.formulas.matrix import DesignMatrix
@@ -83,7 +83,7 @@ class Starts:
             guess = family.first_guess(outcome.y, self._average, **outcome.known)
             self._target = _inside_link(family, guess, self._shares)
             self._first, spread = self._fit_first()
-            self._constants = self._predictors_of(family.start(*self._rough(), **outcome.known))
+            self._constants = self._predictors_of(self._ask(family.start))
         others = zip(family.parameters[1:], family.links[1:], self._constants, strict=True)
         units = [abs(eta) if link.has_units and edges(p, link) else 1.0 for p, link, eta in others]
         anchors = np.array([self._average(self._target), *self._constants])
@@ -94,8 +94,10 @@ class Starts:
     def _average(self, values: Floats) -> float:
         return float(self._shares @ values)
 
-    def _rough(self) -> tuple[Floats, Floats, Average]:
-        return self._outcome.y, self._family.links[0].inverse(self._first), self._average
+    def _ask(self, method: Callable[..., Any]) -> Any:
+        """Ask the family for starting values, given the rough fit."""
+        mu = self._family.links[0].inverse(self._first)
+        return method(self._outcome.y, mu, self._average, **self._outcome.known)
 
     def _fit_first(self) -> tuple[Floats, float]:
         """Return a rough first predictor that is inside its domain, and the size of its errors."""
@@ -147,7 +149,7 @@ class Starts:
     def others(self) -> Iterator[Point]:
         """Yield the family's further starting points."""
         with np.errstate(all="ignore"):
-            starts = list(self._family.other_starts(*self._rough(), **self._outcome.known))
+            starts = list(self._ask(self._family.other_starts))
         for constants in starts:
             if point := self._point(self._first, self._predictors_of(constants)):
                 yield point

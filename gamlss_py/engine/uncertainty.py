@@ -168,7 +168,8 @@ def leverage_of_smoothness(
 
     A linear term that resembles a smooth takes up what the penalty denies the smooth, so it errs
     with the estimate of lambda. This is Wood, Pya and Saefken's (2016) first-order allowance,
-    for the linear coefficients, with the rest following them.
+    for the linear coefficients, with the rest following them. The change for one unit of log lambda
+    is also the estimate of their bias, so no less than that is allowed.
     """
     spans = [design.linear(k) for k in range(len(design.names))]
     linear = np.concatenate(
@@ -176,7 +177,7 @@ def leverage_of_smoothness(
     )
     total, shifts = np.exp(log_lambda) @ design.diagonals, [np.empty((len(covariance), 0))]
     for _, penalty in _estimated_penalties(design, log_lambda, random=False) if len(linear) else ():
-        error = max(_information(system, penalty, total), _LEAST_INFORMATION) ** -0.5
+        error = np.clip(_information(system, penalty, total), _LEAST_INFORMATION, 1) ** -0.5
         shift = error * covariance[linear] @ (penalty * coefficients)[: len(covariance)]
         scale = np.sqrt(covariance.diagonal()[linear]) + 1e-150
         among = covariance[np.ix_(linear, linear)] / scale / scale[:, None]

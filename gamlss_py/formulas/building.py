@@ -98,7 +98,7 @@ class Blueprint:
         design = Design(
             list(self.terms), self.variables, blocks, parts, self.offsets, limits, large_factor
         )
-        self._require_rows(design.size - np.count_nonzero(design.diagonals.any(axis=0)))
+        self._require_rows(int(np.sum(~design.diagonals.any(axis=0))))
         if not design.size:
             raise FormulaError("The model has no coefficients. Write '1' for a constant.")
         return DesignMatrix(design, columns)

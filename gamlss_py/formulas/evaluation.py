@@ -235,9 +235,15 @@ def _options(call: Call) -> Mapping[str, Any]:
     return {name: constant(value) for name, value in call.options}
 
 
+def undefined_rows(values: Floats) -> Floats:
+    """Tell which rows of one or several columns hold anything but finite numbers."""
+    finite = np.isfinite(values)
+    return ~np.asarray(finite.all(axis=1) if values.ndim > 1 else finite)
+
+
 def require_finite(values: Floats, node: Node, table: Table) -> None:
     """Refuse infinite values, and results such as the logarithm of a negative number."""
-    bad = ~np.isfinite(values).reshape(len(values), -1).all(axis=1)
+    bad = undefined_rows(values)
     if not bad.any():
         return
     if isinstance(node, Column):

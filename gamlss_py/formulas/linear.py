@@ -61,7 +61,7 @@ class LinearBlock:
         if self.has_intercept and self.size == 1:
             return
         if self.has_intercept:
-            self._centre = sum(weights @ self._raw(v, len(weights)) for v, weights in chunks)
+            self._centre = np.sum([w @ self._raw(v, len(w)) for v, w in chunks], axis=0)
             self._centre[0] = 0
         triangle = triangular_factor(
             (self._raw(v, len(weights)) - self._centre) * np.sqrt(weights)[:, None]

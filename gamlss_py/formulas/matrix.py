@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -115,7 +116,7 @@ class DesignMatrix:
 
     def transposed_times(self, lines: Floats) -> Floats:
         """Return X'u, for one line of u for each predictor."""
-        return sum(self._gradient(chunk, lines[:, chunk.rows]) for chunk in self.columns.chunks)
+        return np.sum([self._gradient(c, lines[:, c.rows]) for c in self.columns.chunks], axis=0)
 
     def _gradient(self, chunk: Chunk, scores: Floats) -> Floats:
         gradient = np.zeros(self.design.size)
@@ -126,7 +127,8 @@ class DesignMatrix:
 
     def sums(self, coefficients: Floats, row_terms: RowTerms) -> Sums | None:
         """Pass over the rows once. Return None if any row's terms are not finite, or nearly so."""
-        value, gradient, totals = 0.0, np.zeros(self.design.size), dict.fromkeys(self._pairings, 0)
+        value, gradient = 0.0, np.zeros(self.design.size)
+        totals: dict[tuple[int, int], Any] = dict.fromkeys(self._pairings, 0)
         for chunk, eta in self._predictors(coefficients, offsets=True):
             terms = row_terms(chunk.rows, eta)
             if not (np.abs(line_sums := terms.sum(axis=1)) < 1e140).all():
@@ -134,7 +136,7 @@ class DesignMatrix:
             value += line_sums[0]
             gradient += self._gradient(chunk, terms[1:])
             for key, pairing in self._pairings.items():
-                totals[key] += self._cross(chunk, pairing, terms[pairing.lines])  # type: ignore[assignment]
+                totals[key] += self._cross(chunk, pairing, terms[pairing.lines])
         return Sums(float(value), gradient, self._assemble(totals))
 
     @cached_property

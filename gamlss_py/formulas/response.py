@@ -139,8 +139,8 @@ class Response:
         if isinstance(node, Call) and paired and len(node.arguments) == 2:
             response.trials = Call("+", node.arguments, (), f"the trials of {node}")
         elif binomial:
-            number = 1 if trials is None else trials
-            response.trials = Column(number) if isinstance(number, str) else Constant(int(number))  # type: ignore[call-overload]
+            number = Constant(int(trials) if isinstance(trials, int | np.integer) else 1)
+            response.trials = Column(trials) if isinstance(trials, str) else number
         return response
 
     @property

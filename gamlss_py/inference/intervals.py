@@ -1,7 +1,7 @@
 """Confidence intervals for centiles, parameters and means on new rows, by the delta method."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -71,11 +71,11 @@ class _Margins(Margins):
         return np.array(changes) / (2 * steps[:, None])
 
 
-def long_frame(rows: Scoring, name: str, results: Mapping[object, Floats]) -> pd.DataFrame:
+def long_frame(rows: Scoring, name: str, results: Mapping[Any, Floats]) -> pd.DataFrame:
     """Stack the estimate and limits of several quantities, keeping the order of the rows."""
     values = rows.spread(np.array(list(results.values())))
     index = rows.index.repeat(len(results))
-    labels = {"row": index.to_flat_index(), name: np.tile(list(results), len(rows.index))}  # type: ignore[type-var]
+    labels = {"row": index.to_flat_index(), name: np.tile(list(results), len(rows.index))}
     numbers = dict(
         zip(("estimate", "lower", "upper"), values.transpose(1, 2, 0).reshape(3, -1), strict=True)
     )
@@ -131,7 +131,7 @@ def centile_intervals(
 def _at_z(each: Distribution, z: Floats) -> Floats:
     tail = sc.ndtr(-np.abs(z))
     below, above = each.ppf(np.where(z <= 0, tail, np.nan)), each.isf(np.where(z > 0, tail, np.nan))
-    return np.where(z <= 0, below, above)
+    return np.asarray(np.where(z <= 0, below, above))
 
 
 def _mapped(scale: Link, centre: Floats, reach: Floats) -> Floats:

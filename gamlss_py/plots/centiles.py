@@ -75,6 +75,7 @@ def plot_centiles(
         _draw_curves(panel, fit, x, fixed, centiles, level, color)
         label(panel, x, fit.response, _title(fit, x, fixed))
     figure = axes[0].get_figure(root=True)
+    assert figure is not None
     if not fit.converged:
         figure.suptitle("This fit has not converged", color=ACCENT, fontweight="bold")
     return figure

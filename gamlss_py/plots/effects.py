@@ -1,6 +1,6 @@
 """The chart of term effects."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -67,7 +67,9 @@ def _lines(axes: "Axes", effect: Effect, by_level: bool) -> None:
                 along, curve["estimate"], "o", color=color, markersize=5 if few else 1.5
             )
             names = [literal(level) for level in curve["x"]] if few else []
-            tilted = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 30 else {}
+            tilted: dict[str, Any] = (
+                {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 30 else {}
+            )
             axes.set_xticks(range(len(names)), names, **tilted)
             axes.set_xlim(-0.5, len(curve) - 0.5)
         else:

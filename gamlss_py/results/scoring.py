@@ -8,6 +8,7 @@ import pandas as pd
 
 from gamlss_py.errors import DataError, PredictionWarning, count, warn
 from gamlss_py.formulas.design import Design
+from gamlss_py.formulas.evaluation import undefined_rows
 from gamlss_py.formulas.expressions import columns_in
 from gamlss_py.formulas.matrix import DesignMatrix
 from gamlss_py.formulas.sample import Sample
@@ -59,9 +60,7 @@ class Scoring:
         values = design.variables.evaluate(self.table, groups, population)
         for variable, value in values.items():
             if design.variables.levels[variable] is None:
-                undefined = (
-                    ~np.isfinite(value) if value.ndim == 1 else ~np.isfinite(value).all(axis=1)
-                )
+                undefined = undefined_rows(value)
                 values[variable] = np.where(undefined, 0, value.T).T if undefined.any() else value
             else:
                 undefined = (value < 0) & (variable not in groups)
