@@ -112,6 +112,10 @@ class Family(ABC):
         """Tell whether a fit with these typical values may be a lesser peak, however many rows."""
         return False
 
+    def caveat(self, *theta: Any) -> str:
+        """Return a warning if the parameters, at any of these values, lose their usual meaning."""
+        return ""
+
     def first_guess(self, y: Array, average: Average, **known: Any) -> Array:
         """Return the first parameter as each row alone suggests it, inside its domain."""
         return y

@@ -67,6 +67,10 @@ class Basis(ABC):
         """Return the parts that have their own smoothness and their own line in a summary."""
         return [diagonalise(self.penalties())]
 
+    def wrapped(self, x: Floats) -> Floats:
+        """Return a covariate's place on the curve, which for a cycle is its phase."""
+        return x
+
     def finer(self) -> "Basis | None":
         """Return a basis with more functions, to try where this one seems too small."""
         return None
@@ -129,6 +133,9 @@ class By(Basis):
             )
             for one in self._levels()
         ]
+
+    def wrapped(self, x: Floats) -> Floats:
+        return self.inner.wrapped(x)
 
     def finer(self) -> Basis | None:
         inner = self.inner.finer()

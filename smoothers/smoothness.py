@@ -33,6 +33,11 @@ class Rule:
     value: float = 0.0
     beside: tuple[int, ...] | None = None
 
+    @property
+    def is_estimated(self) -> bool:
+        """Whether the data decide how smooth the curve is."""
+        return self.kind in ("reml", "gaic")
+
 
 def freedom(system: System, penalty: Floats) -> Floats:
     """Return the effective degrees of freedom of each coefficient.

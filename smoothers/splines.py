@@ -175,9 +175,11 @@ class CyclicPSpline(PSpline):
     def size(self) -> int:  # type: ignore[override]
         return self.intervals
 
+    def wrapped(self, x: Floats) -> Floats:
+        return (x - self.lower) / self.period % 1
+
     def rows(self, x: Floats) -> Rows:
-        phase = (x - self.lower) / self.period % 1
-        unrolled = BSplines.even(0, 1, self.intervals, self.degree).rows(phase)
+        unrolled = BSplines.even(0, 1, self.intervals, self.degree).rows(self.wrapped(x))
         return Rows(unrolled.values, unrolled.column_numbers % self.size, self.size)
 
     def penalties(self) -> Sequence[Floats]:

@@ -131,8 +131,16 @@ class BoxCox(Family):
         sigma, nu, *shape = self.start(y, mu, average)
         other_shapes = [(sigma, nu, *other) for other in self.shape.other_starts]
         # A wider shape that is cut off sooner can look much the same.
-        cut_short = [(1.5 * sigma, side / sigma, *shape) for side in (-0.7, 0.7) if sigma > 0.15]
+        cut_short = [(1.5 * sigma, side / sigma, *shape) for side in (-0.7, 0.7) if sigma > 0.22]
         return [*other_shapes, (sigma, 0.0, *shape), (sigma, 1.0, *shape), *cut_short]
+
+    def caveat(self, mu: Array, sigma: Array, nu: Array, *shape: Array) -> str:
+        if not (lost := np.max(self.shape.upper_tail(self._bound(sigma, nu), *shape))) > 0.2:
+            return ""
+        return (
+            f"Up to {lost:.0%} of the {self.name} shape is cut off to keep the response positive, "
+            "so mu is not the median there, and the LMS formula does not hold. Use centiles()."
+        )
 
     def has_rivals(self, mu: Array, sigma: Array, nu: Array, *shape: Array) -> bool:
         return bool(np.any(self.shape.upper_tail(self._bound(sigma, nu), *shape) > 1e-3))

@@ -62,7 +62,7 @@ class BasisSearch(Generic[Search]):
         self.too_small: list[Smooth] = []
         self.best = self._attempt({})
         smooths = self.best.estimate.design.smooths
-        automatic = {s.block for s in smooths if s.term.rule.kind in ("reml", "gaic")}
+        automatic = {s.block for s in smooths if s.term.rule.is_estimated}
         blocks = [
             number for number in sorted(automatic) if self._block(self.best, number).basis.limits
         ]
@@ -130,6 +130,7 @@ class BasisSearch(Generic[Search]):
             if levels:
                 codes = codes * len(levels) + values
             elif variable in block.variables[:dimensions]:
+                values = block.basis.wrapped(values)
                 cuts = weighted_quantiles(values, blueprint.sample.weights, shares)
                 codes = codes * (len(cuts) + 1) + np.searchsorted(cuts, values)
         return codes

@@ -4,6 +4,7 @@ import numpy as np
 
 from gamlss_py.distributions import Family
 from gamlss_py.errors import DataError, FormulaError
+from gamlss_py.formulas.design import Design
 from gamlss_py.formulas.response import Outcome, Response
 from gamlss_py.formulas.sample import Sample
 from gamlss_py.smoothers.rows import Floats
@@ -58,6 +59,17 @@ def check_response(family: Family, response: Response, sample: Sample) -> None:
         raise DataError(
             f"{response} is censored on the same side in every row, so has no estimate."
         )
+
+
+def check_levels(family: Family, design: Design, sample: Sample) -> None:
+    """Refuse a random intercept for every observation, which a spread cannot be told from."""
+    for smooth in design.smooths:
+        intercepts = smooth.is_random and smooth.predictor == 0 and len(smooth.term.covariates) == 1
+        if intercepts and smooth.size >= sample.nobs and len(design.names) > 1:
+            raise DataError(
+                f"{smooth.label} has a level for every row, so its variation cannot be told from "
+                f"that of {family.name} itself. Remove it, or use a factor whose levels repeat."
+            )
 
 
 def _alternative(y: Floats) -> str:

@@ -125,6 +125,9 @@ class Climb:
         return self.status
 
     def _run(self, tolerance: float, most_failures: float) -> Status:
+        # With billions of observations, rounding error alone is larger than the usual tolerance.
+        noise = 1e-13 * self.problem.weights.sum()
+        tolerance, negligible = max(tolerance, noise), max(_NEGLIGIBLE, 100 * noise)
         for round_number in range(_MOST_ROUNDS[self.method]):
             if self.point.collapsed.any():
                 return Status.UNBOUNDED
@@ -140,7 +143,7 @@ class Climb:
                 return Status.CONVERGED
             joint = self.method == "mixed" and self._step(model, None)
             if not (joint or self._cycle()) or self.failures >= most_failures:
-                if model.remaining_gain > _NEGLIGIBLE or (
+                if model.remaining_gain > negligible or (
                     self.adapting and self.failures >= most_failures
                 ):
                     return Status.STALLED

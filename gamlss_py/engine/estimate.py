@@ -12,7 +12,7 @@ from gamlss_py.smoothers.system import System
 from .boundaries import Boundary, find_boundaries, split_covariance
 from .climb import Climb, Status
 from .problem import Point
-from .uncertainty import Uncertainty, leverage_of_smoothness, wobbles
+from .uncertainty import Uncertainty, wobbles
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +54,6 @@ class Estimate:
         system = _final_system(climb, exact)
         covariance, flat = split_covariance(climb, system)
         wobble = wobbles(problem.design, system, covariance, smoothness.log_lambda)
-        shifts = leverage_of_smoothness(
-            problem.design, system, covariance, smoothness.log_lambda, point.coefficients
-        )
         return cls(
             problem.design,
             point.coefficients,
@@ -66,9 +63,7 @@ class Estimate:
             problem.anchors,
             (exact or point).sums.value,
             freedom_within(system, smoothness, problem.design.constraints, point.coefficients),
-            Uncertainty(
-                covariance, flat, system.pull, system.within_inverse, wobble, shifts=shifts
-            ),
+            Uncertainty(covariance, flat, system.pull, system.within_inverse, wobble),
             tuple(find_boundaries(climb, flat)) if climb.converged else (),
             climb.status,
             climb.passes,

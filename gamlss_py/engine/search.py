@@ -137,6 +137,9 @@ def _challenge(best: Climb, point: Point) -> Climb:
     rival.origin = best.origin
     if not finish(rival, tolerance=1e-3).converged or _height(rival) < _height(best) + 1e-3:
         return best
+    # Centile curves are read by their parameters, so keep the peak where those mean what they say.
+    if best.problem.design.smooths and _has_rivals(rival):
+        return best
     rival.smoothness = best.smoothness.restarted()
     rival.adapting = rival.smoothness.is_adaptive
     if rival.softness:
@@ -150,7 +153,9 @@ def _is_doubtful(climb: Climb) -> bool:
     problem, model = climb.problem, climb.model()
     if len(problem.units) == 1 or climb.point.blur is not None:
         return False
-    if not model.undamped or problem.weights.sum() <= _FEW or _has_rivals(climb):
+    if not model.undamped or problem.weights.sum() <= _FEW:
+        return True
+    if not problem.design.smooths and _has_rivals(climb):
         return True
     variances = model.undamped[0].variances * problem.metric
     spans = (problem.design.linear(k)[1] for k in range(1, len(problem.units)))

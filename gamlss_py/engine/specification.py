@@ -16,10 +16,12 @@ from gamlss_py.formulas.terms import Terms
 from gamlss_py.quantile.threads import one_blas_thread
 from gamlss_py.smoothers.rows import Floats
 
+from .averaging import averaged
 from .bases import BasisSearch
-from .checks import check_response, within_support
+from .checks import check_levels, check_response, within_support
 from .climb import Climb, Method, Status
 from .estimate import Estimate
+from .likelihood import parameters_at
 from .problem import Problem
 from .search import replicate, search
 from .start import Starts
@@ -69,6 +71,7 @@ class Specification:
         check_response(self.family, response, sample)
 
         def fit(matrix: DesignMatrix) -> tuple[Climb, Estimate, Floats]:
+            check_levels(self.family, matrix.design, sample)
             # A basis is made finer for the sake of detail, which a stiff start would miss.
             blocks = zip(matrix.design.blocks, blueprint.blocks, strict=True)
             finer = any(block.size > plain.size for block, plain in blocks)
@@ -80,7 +83,9 @@ class Specification:
             blueprint = Blueprint(self.terms, sample)
             bases = BasisSearch(blueprint, fit)
             solution = self._solution(response, sample, bases.best.climb, bases.best.estimate)
-        return replace(solution, cautions=cautions_of(bases))
+            uncertainty = averaged(solution.uncertainty, solution.estimate)
+            caveats = _caveats(bases.best.climb)
+        return replace(solution, uncertainty=uncertainty, cautions=(*cautions_of(bases), *caveats))
 
     def problem(self, estimate: Estimate, sample: Sample) -> Problem:
         """Return the likelihood of a sample, in the coefficients of an earlier fit."""
@@ -111,7 +116,7 @@ class Specification:
         if self.robust or self.weighting.is_design:
             penalty, matrix = climb.smoothness.penalty, climb.problem.matrix
             uncertainty = sandwich(uncertainty, penalty, matrix, climb.point.scores, sample)
-        return Solution(response, sample, estimate, uncertainty.widened(), _alarm(climb, sample))
+        return Solution(response, sample, estimate, uncertainty, _alarm(climb, sample))
 
 
 def _alarm(climb: Climb, sample: Sample) -> str:
@@ -126,6 +131,17 @@ def _alarm(climb: Climb, sample: Sample) -> str:
             "as in 'interval(y - 0.5, y + 0.5) ~ x'."
         )
     return f"The fit has not converged: {climb.status.value}. {remedy}"
+
+
+def _caveats(climb: Climb) -> list[str]:
+    """Ask the family about the fit, at some rows that are spread over each parameter's range."""
+    family, predictors = (
+        climb.problem.family,
+        climb.problem.matrix.predictors(climb.point.coefficients),
+    )
+    rows = np.concatenate([predictors.argmin(axis=1), predictors.argmax(axis=1)])
+    caveat = family.caveat(*parameters_at(family, predictors[:, rows]).values())
+    return [caveat] if caveat and climb.converged else []
 
 
 def cautions_of(bases: BasisSearch) -> tuple[str, ...]:

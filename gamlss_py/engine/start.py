@@ -162,7 +162,7 @@ class Starts:
         """The coefficients of automatic smooths beyond the first parameter."""
         chosen = np.zeros(self.problem.design.size, bool)
         for smooth in self.problem.design.smooths:
-            chosen[smooth.span] = smooth.predictor > 0 and smooth.term.rule.kind in ("reml", "gaic")
+            chosen[smooth.span] = smooth.predictor > 0 and smooth.term.rule.is_estimated
         return chosen
 
     def smoothness(self, point: Point, restraint: float = np.inf) -> Smoothness:

@@ -1,6 +1,5 @@
 """The joint uncertainty of all coefficients, and of linear functions of them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,14 +7,11 @@ import numpy as np
 import scipy.sparse
 import scipy.special as sc
 
-from gamlss_py.formulas.design import Design, Smooth
+from gamlss_py.formulas.design import Design
 from gamlss_py.formulas.matrix import DesignMatrix, Functions
 from gamlss_py.formulas.sample import Sample, Units
 from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.system import System
-
-# Near a straight line, log lambda has no bound, but a change of a few units has done all it can.
-_LEAST_INFORMATION = 0.1
 
 
 class Wobble(NamedTuple):
@@ -47,9 +43,8 @@ class Uncertainty:
         One for each random effect. With few levels, intervals then use Student's t.
     degrees_of_freedom
         Those of a survey or of clusters.
-    shifts
-        Columns that give the change in the coefficients when a curve's smoothness moves by one
-        standard error. `covariance` does not hold them until `widened` is called.
+    extra_for_bands
+        What simultaneous bands add to `covariance`; see `averaging`.
     """
 
     covariance: Floats
@@ -58,13 +53,15 @@ class Uncertainty:
     within: Floats
     wobble: tuple[Wobble, ...] = ()
     degrees_of_freedom: float = np.inf
-    shifts: Floats | None = None
+    extra_for_bands: Floats | None = None
 
-    def widened(self) -> "Uncertainty":
-        """Return a copy whose covariance allows for the uncertainty of the smoothness."""
-        if self.shifts is None:
+    def for_bands(self) -> "Uncertainty":
+        """Return the uncertainty that simultaneous bands use."""
+        if self.extra_for_bands is None:
             return self
-        return replace(self, covariance=self.covariance + self.shifts @ self.shifts.T, shifts=None)
+        return replace(
+            self, covariance=self.covariance + self.extra_for_bands, extra_for_bands=None
+        )
 
     def reduced(self, functions: Functions) -> Floats:
         """Return the functions' weights on the dense coefficients, as the random effects follow."""
@@ -124,68 +121,26 @@ def prior_precision(pull: Floats, penalty: Floats) -> Floats:
     return np.diag(penalty[:size]) + (flat.T * penalty[size:]) @ flat
 
 
-def _estimated_penalties(
-    design: Design, log_lambda: Floats, random: bool
-) -> Iterator[tuple[Smooth, Floats]]:
-    """Yield the diagonal of each penalty whose lambda was chosen from the data."""
-    for smooth in design.smooths:
-        if smooth.is_random == random and smooth.term.rule.kind in ("reml", "gaic"):
-            for penalty in (
-                np.exp(log_lambda[smooth.penalties, None]) * design.diagonals[smooth.penalties]
-            ):
-                yield smooth, penalty
-
-
-def _information(system: System, penalty: Floats, total: Floats) -> float:
-    """Return what the data say about the logarithm of one penalty's lambda, as a precision."""
-    own = np.flatnonzero(penalty)
-    if own[0] >= len(system.covariance):
-        return float(np.sum((1 - penalty * system.variances)[own] ** 2) / 2)
-    root = np.sqrt(penalty[own])
-    informed = (
-        np.diag(penalty[own] / total[own])
-        - system.covariance[np.ix_(own, own)] * root * root[:, None]
-    )
-    return float(np.sum(informed**2) / 2)
-
-
 def wobbles(
     design: Design, system: System, covariance: Floats, log_lambda: Floats
 ) -> tuple[Wobble, ...]:
     """Return a `Wobble` for each random effect whose variance was estimated."""
     found = []
-    for smooth, penalty in _estimated_penalties(design, log_lambda, random=True):
-        change = covariance @ prior_precision(system.pull, penalty) @ covariance
-        error = max(_information(system, penalty, penalty), 1e-300) ** -0.5
-        found.append(Wobble(error * change, smooth.size))
-    return tuple(found)
-
-
-def leverage_of_smoothness(
-    design: Design, system: System, covariance: Floats, log_lambda: Floats, coefficients: Floats
-) -> Floats:
-    """Return `Uncertainty.shifts`.
-
-    A linear term that resembles a smooth takes up what the penalty denies the smooth, so it errs
-    with the estimate of lambda. This is Wood, Pya and Saefken's (2016) first-order allowance,
-    for the linear coefficients, with the rest following them. The change for one unit of log lambda
-    is also the estimate of their bias, so no less than that is allowed.
-    """
-    spans = [design.linear(k) for k in range(len(design.names))]
-    linear = np.concatenate(
-        [np.arange(span.start + block.has_intercept, span.stop) for block, span in spans]
-    )
-    total, shifts = np.exp(log_lambda) @ design.diagonals, [np.empty((len(covariance), 0))]
-    for _, penalty in _estimated_penalties(design, log_lambda, random=False) if len(linear) else ():
-        error = np.clip(_information(system, penalty, total), _LEAST_INFORMATION, 1) ** -0.5
-        shift = error * covariance[linear] @ (penalty * coefficients)[: len(covariance)]
-        scale = np.sqrt(covariance.diagonal()[linear]) + 1e-150
-        among = covariance[np.ix_(linear, linear)] / scale / scale[:, None]
-        shifts.append(
-            covariance[:, linear]
-            @ (np.linalg.lstsq(among, shift / scale, 1e-10)[0] / scale)[:, None]
+    for smooth in design.smooths:
+        if not (smooth.is_random and smooth.term.rule.is_estimated):
+            continue
+        span, (penalty,) = (
+            smooth.span,
+            np.exp(log_lambda[smooth.penalties]) * design.diagonals[smooth.penalties],
         )
-    return np.hstack(shifts)
+        # The information on log lambda is half the sum of squares of the data's shares.
+        if span.start < design.dense_size:
+            shares = np.eye(smooth.size) - system.covariance[span, span] * penalty[span]
+        else:
+            shares = 1 - (penalty * system.variances)[span]
+        change = covariance @ prior_precision(system.pull, penalty) @ covariance
+        found.append(Wobble(change / np.sqrt(np.sum(shares**2) / 2 + 1e-300), smooth.size))
+    return tuple(found)
 
 
 def sandwich(

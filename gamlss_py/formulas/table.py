@@ -45,6 +45,8 @@ class Table:
         cls, data: Data, names: Iterable[str], error: type[Exception] = FormulaError
     ) -> "Table":
         """Copy the named columns; `error` is raised for one that is not there."""
+        if isinstance(data, pd.Series):  # One row of a frame.
+            data = pd.DataFrame([data.to_dict()], [data.name or 0])
         present = column_names(data)
         names = list(dict.fromkeys(names))
         for name in names:

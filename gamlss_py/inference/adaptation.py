@@ -147,12 +147,7 @@ def _extended(
     within = np.concatenate([old.within, system.within_inverse[:, :, levels:]], axis=2)
     covariance = follows @ old.covariance @ follows.T + system.covariance
     wobble = tuple(w._replace(change=follows @ w.change @ follows.T) for w in old.wobble)
-    return replace(
-        old,
-        covariance=covariance,
-        flat=follows @ old.flat,
-        pull=pull,
-        within=within,
-        wobble=wobble,
-        shifts=None,
+    extra = None if old.extra_for_bands is None else follows @ old.extra_for_bands @ follows.T
+    return Uncertainty(
+        covariance, follows @ old.flat, pull, within, wobble, old.degrees_of_freedom, extra
     )

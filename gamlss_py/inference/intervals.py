@@ -30,6 +30,7 @@ class Margins:
 
     def __init__(self, fit: Estimated, rows: Scoring, level: float, simultaneous: bool) -> None:
         self.fit, self.rows, self.level, self.simultaneous = fit, rows, level, simultaneous
+        self.uncertainty = fit.uncertainty.for_bands() if simultaneous else fit.uncertainty
 
     def of(self, slopes: Floats) -> Floats:
         """Return how far the interval of each row reaches to either side."""
@@ -37,7 +38,7 @@ class Margins:
         slopes = np.where(usable, slopes, 0)
         errors, freedom = np.empty((2, slopes.shape[1]))
         for chunk, functions in self.rows.matrix.functions(slopes):
-            errors[chunk], freedom[chunk] = self.fit.uncertainty.errors(functions)
+            errors[chunk], freedom[chunk] = self.uncertainty.errors(functions)
         multipliers = multiplier(self.level, freedom)
         if self.simultaneous:
             multipliers = multipliers * self._widening(slopes, errors)
@@ -48,7 +49,7 @@ class Margins:
         scaled = slopes / np.where(errors > 0, errors, np.inf)
         rng, largest = np.random.default_rng(0), np.zeros((_DRAWS // 500, 500))
         for batch in largest:
-            draws = self.fit.uncertainty.draws(rng, len(batch))
+            draws = self.uncertainty.draws(rng, len(batch))
             for _, functions in self.rows.matrix.functions(scaled):
                 np.maximum(batch, np.abs(functions.at(draws)).max(axis=0), out=batch)
         return max(float(np.quantile(largest, self.level) / multiplier(self.level, np.inf)), 1.0)

@@ -161,3 +161,20 @@ def test_gamma_links_match_a_glm(simulated, link):
     ).fit(tol=1e-12)
     fit = gp.gamlss("gamma_by ~ g + x", simulated, "GA", links={"mu": link})
     assert_allclose(fit.coefficients()["estimate"][:4], expected.params, atol=2e-5)
+
+
+def test_the_mu_of_centile_curves_stays_their_median(kids):
+    # This likelihood has a slightly higher peak at which half of the shape is cut off.
+    fit = gp.gamlss("bmi ~ pb(age) + sex", kids, "BCT", sigma="pb(age)")
+    assert_allclose(fit.predict()["mu"], fit.centiles(None, [50])["P50"], rtol=0.02)
+
+
+def test_heavy_truncation_is_found_and_reported(rng):
+    drawn = gp.distributions.family("BCCG")(mu=5, sigma=1.2, nu=1.5)
+    y = drawn.rvs(5000, rng)
+    with pytest.warns(gp.FitWarning, match="mu is not the median"):
+        assert gp.gamlss("y ~ 1", {"y": y}, "BCCG").loglik > drawn.logpdf(y).sum()
+
+
+def test_billions_of_observations_converge(kids):
+    assert gp.gamlss("bmi ~ age", kids.assign(n=10**9), "BCT", freq_weights="n").converged

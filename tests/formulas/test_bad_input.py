@@ -115,6 +115,7 @@ def test_a_bad_value(kids, formula, options, column, value, message):
         ("bmi ~ age", lambda d: d[:0], "no rows"),
         ("bmi ~ age", lambda d: d.assign(age=np.nan), "'age' is missing in 2,830"),
         ("bmi ~ sex", lambda d: d[d["sex"] == "Male"], "'Male' in every row"),
+        ("bmi ~ re(seqn)", lambda d: d, "a level for every row"),
         ("bmi ~ factor(seqn)", lambda d: d, r"identifier.*re\(\)"),
         ("bmi ~ age", lambda d: d.assign(bmi=2 * d["age"]), "reproduce the response exactly"),
         ("bmi ~ age", lambda d: d.assign(age=pd.Timestamp("2020-01-01")), "dates"),

@@ -47,6 +47,7 @@ def test_a_row_alone_gets_its_answer_in_a_batch(fit, kids):
     for verb in (fit.predict, fit.centiles, fit.zscores):
         assert verb(batch).index.equals(batch.index)
         assert_allclose(verb(batch[7:8]), verb(batch)[7:8], rtol=1e-13)
+    assert fit.zscores(batch.iloc[7]).equals(fit.zscores(batch[7:8]))
     assert fit.centiles(batch[:0]).shape == (0, 7)
 
 
