@@ -7,20 +7,21 @@ import argparse
 
 import pandas as pd
 
-from . import cases, scaling
+from . import cases, quantile_cases, scaling
 from .runner import compare
 
 
 def main() -> None:
     """Run the groups that were asked for."""
-    groups = {**cases.GROUPS, **scaling.GROUPS}
+    compared = {**cases.GROUPS, **quantile_cases.GROUPS}
+    groups = {**compared, **scaling.GROUPS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(groups)}")
     for name in parser.parse_args().groups or groups:
         if name not in groups:
             parser.error(f"there is no group {name!r}")
-        if name in cases.GROUPS:
-            table = pd.DataFrame([row for case in cases.GROUPS[name]() for row in compare(case)])
+        if name in compared:
+            table = pd.DataFrame([row for case in compared[name]() for row in compare(case)])
         else:
             table = pd.DataFrame(scaling.GROUPS[name]())
         print(f"\n{name}: {groups[name].__doc__}")
