@@ -21,7 +21,11 @@ _R_LOSS = """
 suppressMessages(library(quantreg))
 loss <- function(r, tau) log(sum(r * (rep(tau, each = nrow(r)) - (r < 0))))
 """
-_R_ARRAYS = _R_LOSS + "x <- unname(model.matrix(y ~ ., d)); y <- d$y"
+# R's first few small fits are slow while its heap grows, so they come before the timing.
+_R_ARRAYS = f"""{_R_LOSS}
+x <- unname(model.matrix(y ~ ., d)); y <- d$y
+if (nrow(x) < 1e4) for (i in 1:30) suppressWarnings(rq.fit(x, y, 0.9, method = "pfn"))
+"""
 _NINE = 0.03, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.97
 
 
@@ -108,13 +112,17 @@ def quantile_curves() -> Iterator[Case]:
         residuals = new[["bmi"]].to_numpy() - fit.predict(new, extrapolate=True).to_numpy()
         return lambda: np.log(gp.quantile.check_loss(residuals, fit.quantiles).sum())
 
-    setup = f"{_R_LOSS}suppressMessages(library(qgam)); nine <- c{_NINE}; new <- d[d$held_out == 1, ]"
+    setup = (
+        f"{_R_LOSS}suppressMessages(library(qgam)); nine <- c{_NINE}; new <- d[d$held_out == 1, ]"
+    )
     for covariate in ("age", "x"):
         code = (
             f"fit <- mqgam(bmi ~ s({covariate}, k = 20), d[d$held_out == 0, ], nine); function() "
             "loss(new$bmi - sapply(nine, function(q) qdo(fit, q, predict, newdata = new)), nine)"
         )
-        yield Case(f"dbbmi, {covariate}", boys, partial(job, covariate), {"qgam": code}, 0.01, setup)
+        yield Case(
+            f"dbbmi, {covariate}", boys, partial(job, covariate), {"qgam": code}, 0.01, setup
+        )
 
 
 GROUPS = {

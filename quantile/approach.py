@@ -12,6 +12,7 @@ from .problem import Problems, Whitened, gather, nearest
 
 _MOST_STEPS = 25
 _THINNING = 8
+_BEYOND_CACHE = 400_000
 # Newton steps stall with about this many misplaced rows for each coefficient.
 _NEAR = 2.2
 
@@ -90,9 +91,12 @@ def _many(flags: Floats) -> bool:
 
 
 def _thinned(rows: Whitened, problems: Problems) -> tuple[Whitened, Problems]:
-    """Keep one row in every few, at random so that no ordering can mislead."""
-    count = len(rows.y) // _THINNING
-    kept = _THINNING * np.arange(count) + np.random.default_rng(0).integers(_THINNING, size=count)
+    """Keep a run of rows from each stretch, at random so that no ordering can mislead."""
+    # Neighbours are read from memory together, so runs cost less than single rows.
+    run = _THINNING if len(rows.y) > _BEYOND_CACHE else 1
+    count = len(rows.y) // (_THINNING * run)
+    chosen = _THINNING * np.arange(count) + np.random.default_rng(0).integers(_THINNING, size=count)
+    kept = (run * chosen[:, None] + np.arange(run)).ravel()
     weights = None if problems.weights is None else problems.weights[:, kept]
     return rows.subset(kept), Problems(problems.quantiles, weights, problems.force / _THINNING)
 

@@ -13,6 +13,7 @@ _ALIASED = 1e-11
 # Below this share, a Cholesky factor of the cross-product has lost too many digits.
 _SAFE_FOR_CHOLESKY = 1e-4
 _FAINT = 1e-11
+_CACHED_ROWS = 16_384
 
 
 def check_loss(residuals: Floats, quantile: Floats | float) -> Floats:
@@ -71,11 +72,19 @@ class Sample:
         self.kept, triangle = _independent_columns(scaled)
         self.triangle = triangle / np.sqrt(len(y))
         self.rotation = lapack.dtrtri(self.triangle)[0]
+        self.rows = self._whitened(x if len(self.kept) == x.shape[1] else x[:, self.kept])
+
+    def _whitened(self, x: Floats) -> Whitened:
+        count, size = x.shape
         # Column by column in memory, because products with a vector then run twice as fast.
-        z = (self.rotation.T @ (x if len(self.kept) == x.shape[1] else x[:, self.kept]).T).T
-        closeness = 1 / (np.einsum("np,np->n", z, z) + z.shape[1])
-        level = (np.ones(len(y)) if self.weights is None else self.weights) @ z / len(y)
-        self.rows = Whitened(z, y, closeness, level)
+        columns, lengths, level = np.empty((size, count)), np.empty(count), np.zeros(size)
+        for first in range(0, count, _CACHED_ROWS):
+            rows = slice(first, first + _CACHED_ROWS)
+            part = np.matmul(self.rotation.T, x[rows].T, out=columns[:, rows])
+            np.einsum("pn,pn->n", part, part, out=lengths[rows])
+            level += part @ (np.ones(part.shape[1]) if self.weights is None else self.weights[rows])
+        lengths += size
+        return Whitened(columns.T, self.y, np.reciprocal(lengths, out=lengths), level / count)
 
     def through(self, rows: Floats) -> Floats:
         """Return the coefficients of `x` for the planes through each set of rows."""
