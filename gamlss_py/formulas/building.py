@@ -85,9 +85,9 @@ class Blueprint:
         """Return the design on the training rows, with other `bases` for the numbered blocks."""
         if not self.has_room(bases):
             raise DataError(
-                f"The model needs {self._dense_size(bases):,} coefficients beside the random effects "
-                f"of its largest factor, and the limit is {MOST_COEFFICIENTS:,}. Use fewer or "
-                "smaller terms, or merge levels."
+                f"The model needs {self._dense_size(bases):,} coefficients beside the random "
+                f"effects of its largest factor, and the limit is {MOST_COEFFICIENTS:,}. Use "
+                "fewer or smaller terms, or merge levels."
             )
         blocks = self._blocks_with(bases)
         large_factor = _largest_factor(blocks)
@@ -98,7 +98,7 @@ class Blueprint:
         design = Design(
             list(self.terms), self.variables, blocks, parts, self.offsets, limits, large_factor
         )
-        self._require_rows(design.size - np.count_nonzero(design.diagonals.any(axis=0)))
+        self._require_rows(int(np.sum(~design.diagonals.any(axis=0))))
         if not design.size:
             raise FormulaError("The model has no coefficients. Write '1' for a constant.")
         return DesignMatrix(design, columns)
