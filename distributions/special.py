@@ -207,6 +207,11 @@ class Rounding(NamedTuple):
     curvature: Array = 0.0
 
 
+def blunted(power: Array, rounding: Rounding | None) -> Array:
+    """Cap a power while cusps are rounded: a very large one makes a wall that is just as sharp."""
+    return power if rounding is None else power / (1 + power * rounding.value / 30)
+
+
 def abs_power(z: Array, power: Array, rounding: Rounding | None = None) -> Array:
     """Return |z|**power, with its cusp rounded off as `rounding` asks.
 

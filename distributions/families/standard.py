@@ -14,6 +14,7 @@ from ..special import (
     LOG_SQRT_2PI,
     Rounding,
     abs_power,
+    blunted,
     gamma_upper_tail,
     log_gamma,
     log_gamma_ratio,
@@ -218,6 +219,7 @@ class PowerExponential(Symmetric):
         return 0.5 * (log_gamma(1 + 1 / power) - log_gamma(1 + 3 / power) + math.log(3))
 
     def log_density(self, z: Array, power: Array, rounding: Rounding | None = None) -> Array:
+        power = blunted(power, rounding)
         log_scale = self._log_scale(power)
         constant = math.log(2) + log_scale + log_gamma(1 + 1 / power)
         if rounding is not None:

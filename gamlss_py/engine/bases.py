@@ -115,7 +115,7 @@ class BasisSearch(Generic[Search]):
             if key not in self._bins:
                 self._bins[key] = self._cut(block)
             edf = estimate.freedom[part.span].sum()
-            if self._misfit(attempt.scores[part.predictor], self._bins[key], edf):
+            if self._misfit(block, attempt.scores[part.predictor], self._bins[key], edf):
                 doubtful.append(max(part.smooths, key=lambda s: estimate.freedom[s.span].sum()))
         return doubtful
 
@@ -135,16 +135,27 @@ class BasisSearch(Generic[Search]):
                 codes = codes * (len(cuts) + 1) + np.searchsorted(cuts, values)
         return codes
 
-    def _misfit(self, scores: Floats, cells: Floats, edf: float) -> bool:
+    def _misfit(self, block: SmoothBlock, scores: Floats, cells: Floats, edf: float) -> bool:
         sample = self._blueprint.sample
-        squares = sample.weights**2 if sample.weighting.survey_weights else sample.weights
-        sizes = np.bincount(cells, squares)
-        variances = np.bincount(cells, squares * scores**2)
-        # A cell's own scores understate their variance where events are rare.
-        variances = np.maximum(variances, sizes * variances.sum() / sizes.sum() / 2)
-        filled = variances > 0
-        statistic = np.sum(
-            np.bincount(cells, sample.weights * scores)[filled] ** 2 / variances[filled]
-        )
-        expected = filled.sum() - edf
-        return bool(expected > 1 and statistic > expected + _SUSPICIOUS * np.sqrt(2 * expected) + 4)
+        weights = sample.weights
+        squares = weights**2 if sample.weighting.survey_weights else weights
+        if not _strays(scores, cells, weights, squares, edf):
+            return False
+        # Copies of a row, by weight or by repetition, agree without there being any curve.
+        columns = [sample.outcome.y, *(self._blueprint.values[v] for v in block.variables)]
+        rows = np.column_stack(columns)
+        _, first, copy_of = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+        merged = np.bincount(copy_of, weights)
+        means = np.bincount(copy_of, weights * scores) / merged
+        return _strays(means, cells[first], merged, merged**2, edf)
+
+
+def _strays(scores: Floats, cells: Floats, weights: Floats, squares: Floats, edf: float) -> bool:
+    """Tell whether the cells' sums of scores are further from 0 than chance would put them."""
+    sizes, variances = np.bincount(cells, squares), np.bincount(cells, squares * scores**2)
+    # A cell's own scores understate their variance where events are rare.
+    variances = np.maximum(variances, sizes * variances.sum() / sizes.sum() / 2)
+    filled = variances > 0
+    statistic = np.sum(np.bincount(cells, weights * scores)[filled] ** 2 / variances[filled])
+    expected = filled.sum() - edf
+    return bool(expected > 1 and statistic > expected + _SUSPICIOUS * np.sqrt(2 * expected) + 4)

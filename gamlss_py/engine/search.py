@@ -27,22 +27,28 @@ _VAGUE = 0.5
 _RESTRAINTS = (0.5, 0.1, 0.01)
 
 
-def finish(climb: Climb, tolerance: float = TOLERANCE) -> Climb:
-    """Run a climb to its end. If it snags, approach the maximum through softened likelihoods."""
+def finish(climb: Climb, tolerance: float = TOLERANCE, seen: Point | None = None) -> Climb:
+    """Run a climb to its end. If it snags, approach the maximum through softened likelihoods.
+
+    An approach that begins at the peak that an earlier one began at, `seen`, is given up.
+    """
     start, smoothness = climb.point, climb.smoothness.restarted()
     patience = _PATIENCE[climb.problem.family.has_cusp] * (1 if climb.method == "mixed" else 3)
     adapting = climb.adapting
     if climb.run(tolerance, patience) in (Status.STALLED, Status.EXHAUSTED):
         climb.point, climb.smoothness, climb.adapting = start, smoothness, adapting
-        _approach(climb)
+        _approach(climb, seen)
     return climb
 
 
-def _approach(climb: Climb) -> None:
+def _approach(climb: Climb, seen: Point | None) -> None:
     peaks: list[tuple[Point, float, float]] = []
     for softness in _SOFTNESSES:
         climb.soften(softness)
         climb.run(tolerance=1e-6)
+        if seen and not peaks and abs(climb.point.sums.value - seen.sums.value) < 1e-3:
+            climb.status = Status.STALLED
+            return
         if climb.converged:
             climb.mildest = climb.mildest or climb.point
             peaks.append((climb.point, softness, _height(climb)))
@@ -52,7 +58,11 @@ def _approach(climb: Climb) -> None:
                 and abs(peaks[-1][2] - peaks[-2][2]) < 1e-3
             ):
                 break
-        elif climb.status is Status.UNBOUNDED or not peaks:
+        elif (
+            climb.status is Status.UNBOUNDED
+            or not peaks
+            or peaks[-1][1] > 30 * softness > _CLOSE_ENOUGH
+        ):
             return
         elif peaks[-1][1] <= _CLOSE_ENOUGH:
             # Rounding error now hides the peak, which the last stage had all but reached.
@@ -135,7 +145,7 @@ def _challenge(best: Climb, point: Point) -> Climb:
     """Climb from another start at the same smoothness, where the two heights can be compared."""
     rival = Climb(best.problem, point, best.smoothness, "mixed", adapting=False)
     rival.origin = best.origin
-    if not finish(rival, tolerance=1e-3).converged or _height(rival) < _height(best) + 1e-3:
+    if not finish(rival, 1e-3, best.mildest).converged or _height(rival) < _height(best) + 1e-3:
         return best
     # Centile curves are read by their parameters, so keep the peak where those mean what they say.
     if best.problem.design.smooths and _has_rivals(rival):
