@@ -4,6 +4,7 @@ Run ``python -m benchmarks.coverage`` from the root of the repository.
 """
 
 import argparse
+import warnings
 from functools import partial
 
 import numpy as np
@@ -77,6 +78,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=1000)
     replicates = parser.parse_args().replicates
+    warnings.simplefilter("ignore", gp.FitWarning)
+    warnings.simplefilter("error", gp.ConvergenceWarning)
     for number, setting in enumerate(SETTINGS):
         results = [setting(np.random.default_rng([number, seed])) for seed in range(replicates)]
         for name, share in pd.DataFrame(results).mean().items():

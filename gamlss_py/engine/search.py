@@ -1,23 +1,18 @@
-"""The search for the highest maximum: through cusps and edges, and from several starts."""
+"""The search for the highest maximum: from several starts, or from an earlier solution."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.smoothness import Smoothness
 
-from .climb import TOLERANCE, Climb, Method, Status
+from .approach import finish, height
+from .climb import Climb, Method, Status
 from .likelihood import parameters_at
 from .problem import Point, Problem
-from .softening import WEAKEST_TETHER
 from .start import Starts
 
-_SOFTNESSES = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
-_CLOSE_ENOUGH = 3e-3
-# How many poor steps to bear, without and with a cusp in the density.
-_PATIENCE = (15, 5)
 # Both are far below the change in the likelihood and in log lambda from one resample to another.
 _REPLICATE_TOLERANCE, _REPLICATE_SETTLING = 0.02, 0.5
 # A likelihood often has several peaks with so few rows, or so large an error in a shape parameter.
@@ -25,62 +20,6 @@ _FEW = 2_000
 _VAGUE = 0.5
 # The prior standard deviations, tried in turn, for smooths that leave the likelihood no maximum.
 _RESTRAINTS = (0.5, 0.1, 0.01)
-
-
-def finish(climb: Climb, tolerance: float = TOLERANCE, seen: Point | None = None) -> Climb:
-    """Run a climb to its end. If it snags, approach the maximum through softened likelihoods.
-
-    An approach that begins at the peak that an earlier one began at, `seen`, is given up.
-    """
-    start, smoothness = climb.point, climb.smoothness.restarted()
-    patience = _PATIENCE[climb.problem.family.has_cusp] * (1 if climb.method == "mixed" else 3)
-    adapting = climb.adapting
-    if climb.run(tolerance, patience) in (Status.STALLED, Status.EXHAUSTED):
-        climb.point, climb.smoothness, climb.adapting = start, smoothness, adapting
-        _approach(climb, seen)
-    return climb
-
-
-def _approach(climb: Climb, seen: Point | None) -> None:
-    peaks: list[tuple[Point, float, float]] = []
-    for softness in _SOFTNESSES:
-        climb.soften(softness)
-        climb.run(tolerance=1e-6)
-        if seen and not peaks and abs(climb.point.sums.value - seen.sums.value) < 1e-3:
-            climb.status = Status.STALLED
-            return
-        if climb.converged:
-            climb.mildest = climb.mildest or climb.point
-            peaks.append((climb.point, softness, _height(climb)))
-            if (
-                softness <= WEAKEST_TETHER
-                and len(peaks) > 1
-                and abs(peaks[-1][2] - peaks[-2][2]) < 1e-3
-            ):
-                break
-        elif (
-            climb.status is Status.UNBOUNDED
-            or not peaks
-            or peaks[-1][1] > 30 * softness > _CLOSE_ENOUGH
-        ):
-            return
-        elif peaks[-1][1] <= _CLOSE_ENOUGH:
-            # Rounding error now hides the peak, which the last stage had all but reached.
-            (climb.point, climb.softness, _), climb.status = peaks[-1], Status.CONVERGED
-            break
-    if climb.converged:
-        climb.drift = _drift(
-            climb, [point for point, softness, _ in peaks if softness >= WEAKEST_TETHER]
-        )
-
-
-def _drift(climb: Climb, peaks: Sequence[Point]) -> Floats | None:
-    """Return the last move that slackening the tether caused, if it was a large one."""
-    if len(peaks) < 2:
-        return None
-    problem, change = climb.problem, peaks[-1].coefficients - peaks[-2].coefficients
-    moves = problem.matrix.predictors(change, offsets=False)[1:] / problem.units[1:, None]
-    return change if np.abs(moves).max(initial=0) > 0.4 else None
 
 
 def search(starts: Starts, method: Method) -> Climb:
@@ -131,21 +70,11 @@ def _merit(climb: Climb) -> tuple[bool, bool, float]:
     return climb.converged, climb.status is Status.UNBOUNDED, climb.objective
 
 
-def _height(climb: Climb) -> float:
-    """Return the objective without any softening."""
-    exact = (
-        climb.problem.at(climb.point.coefficients, blur=climb.point.blur)
-        if climb.softness
-        else climb.point
-    )
-    return climb.objective + (exact or climb.point).sums.value - climb.point.sums.value
-
-
 def _challenge(best: Climb, point: Point) -> Climb:
     """Climb from another start at the same smoothness, where the two heights can be compared."""
     rival = Climb(best.problem, point, best.smoothness, "mixed", adapting=False)
     rival.origin = best.origin
-    if not finish(rival, 1e-3, best.mildest).converged or _height(rival) < _height(best) + 1e-3:
+    if not finish(rival, 1e-3, best.mildest).converged or height(rival) < height(best) + 1e-3:
         return best
     # Centile curves are read by their parameters, so keep the peak where those mean what they say.
     if best.problem.design.smooths and _has_rivals(rival):

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gamlss_py.engine.approach import finish
 from gamlss_py.engine.checks import check_support, within_support
 from gamlss_py.engine.climb import Climb
 from gamlss_py.engine.estimate import Estimate
-from gamlss_py.engine.search import finish
 from gamlss_py.engine.uncertainty import Uncertainty
 from gamlss_py.errors import DataError, FormulaError
 from gamlss_py.formulas.design import Design

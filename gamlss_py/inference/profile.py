@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from gamlss_py.engine.approach import finish
 from gamlss_py.engine.blur import needs_blur
 from gamlss_py.engine.climb import Climb
 from gamlss_py.engine.problem import Point, Problem
-from gamlss_py.engine.search import finish, resume
+from gamlss_py.engine.search import resume
 from gamlss_py.engine.start import Starts
 from gamlss_py.engine.uncertainty import multiplier
 from gamlss_py.errors import ConvergenceWarning, FormulaError, warn
