@@ -1,6 +1,7 @@
 """Finishing a climb that snags, by way of ever less softened likelihoods."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,37 +31,35 @@ def finish(climb: Climb, tolerance: float = TOLERANCE, seen: Point | None = None
     return climb
 
 
+class _Peak(NamedTuple):
+    point: Point
+    softness: float
+    height: float
+
+
 def _approach(climb: Climb, seen: Point | None) -> None:
-    peaks: list[tuple[Point, float, float]] = []
+    peaks: list[_Peak] = []
     for softness in _SOFTNESSES:
         climb.soften(softness)
         climb.run(tolerance=1e-6)
         if seen and not peaks and abs(climb.point.sums.value - seen.sums.value) < 1e-3:
             climb.status = Status.STALLED
-            return
         if climb.converged:
-            climb.mildest = climb.mildest or climb.point
-            peaks.append((climb.point, softness, height(climb)))
-            if (
-                softness <= WEAKEST_TETHER
-                and len(peaks) > 1
-                and abs(peaks[-1][2] - peaks[-2][2]) < 1e-3
-            ):
+            peaks.append(_Peak(climb.point, softness, height(climb)))
+            rise = peaks[-1].height - peaks[-2].height if peaks[1:] else np.inf
+            if softness <= WEAKEST_TETHER and abs(rise) < 1e-3:
                 break
-        elif (
-            climb.status is Status.UNBOUNDED
-            or not peaks
-            or peaks[-1][1] > 30 * softness > _CLOSE_ENOUGH
-        ):
+        elif not peaks or climb.status is Status.UNBOUNDED:
             return
-        elif peaks[-1][1] <= _CLOSE_ENOUGH:
+        elif peaks[-1].softness <= _CLOSE_ENOUGH:
             # Rounding error now hides the peak, which the last stage had all but reached.
             (climb.point, climb.softness, _), climb.status = peaks[-1], Status.CONVERGED
             break
+        elif softness < peaks[-1].softness / 20:
+            return
     if climb.converged:
-        climb.drift = _drift(
-            climb, [point for point, softness, _ in peaks if softness >= WEAKEST_TETHER]
-        )
+        climb.mildest = peaks[0].point
+        climb.drift = _drift(climb, [p.point for p in peaks if p.softness >= WEAKEST_TETHER])
 
 
 def _drift(climb: Climb, peaks: Sequence[Point]) -> Floats | None:
@@ -74,9 +73,6 @@ def _drift(climb: Climb, peaks: Sequence[Point]) -> Floats | None:
 
 def height(climb: Climb) -> float:
     """Return the objective without any softening."""
-    exact = (
-        climb.problem.at(climb.point.coefficients, blur=climb.point.blur)
-        if climb.softness
-        else climb.point
-    )
-    return climb.objective + (exact or climb.point).sums.value - climb.point.sums.value
+    point = climb.point
+    exact = climb.softness and climb.problem.at(point.coefficients, blur=point.blur)
+    return climb.objective + (exact or point).sums.value - point.sums.value

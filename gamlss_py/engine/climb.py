@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from gamlss_py.formulas.matrix import Sums
 from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.smoothness import Smoothness
 
@@ -22,6 +23,7 @@ TOLERANCE = 1e-7
 _NEGLIGIBLE = 1e-4
 _MOST_ROUNDS = {"mixed": 150, "rs": 3000}
 _SHORTEST = 1e-9
+# The most that one step may move a row's predictor from its start, where the link flattens.
 _LEAP = 4.0
 _BRACING = 100.0
 
@@ -88,21 +90,18 @@ class Climb:
         problem, point, frozen = self.problem, self.point, self.frozen
         if only is not None:
             frozen = (problem.design.owners != only) | (False if frozen is None else frozen)
-        penalty, constraints = self.smoothness.penalty, problem.design.constraints
-        model = Quadratic(
-            point.coefficients, point.sums, penalty, problem.metric, constraints, frozen
-        )
-        # Pressed against constraints, a likelihood need only bend downwards along their face.
-        if (
-            len(face := constraints[model.binding, : problem.design.dense_size])
-            and not model.undamped
-        ):
-            scale = np.sqrt(problem.metric[: face.shape[1]])
-            bracing = _BRACING * problem.weights.sum() * np.outer(scale, scale) * (face.T @ face)
-            curvature = replace(point.sums.curvature, dense=point.sums.curvature.dense + bracing)
-            sums = replace(point.sums, curvature=curvature)
-            return Quadratic(point.coefficients, sums, penalty, problem.metric, constraints, frozen)
+        rest = self.smoothness.penalty, problem.metric, problem.design.constraints, frozen
+        model = Quadratic(point.coefficients, point.sums, *rest)
+        if model.binding.any() and not model.undamped:
+            return Quadratic(point.coefficients, self._braced(model.binding), *rest)
         return model
+
+    def _braced(self, binding: Floats) -> Sums:
+        """Stiffen the model across binding constraints: it need only have a peak along them."""
+        problem, sums, size = self.problem, self.point.sums, self.problem.design.dense_size
+        face = problem.design.constraints[binding, :size] * np.sqrt(problem.metric[:size])
+        dense = sums.curvature.dense + _BRACING * problem.weights.sum() * face.T @ face
+        return replace(sums, curvature=replace(sums.curvature, dense=dense))
 
     def soften(self, softness: float) -> None:
         """Continue on a likelihood whose cusps and edges are softened by this much."""
@@ -133,19 +132,17 @@ class Climb:
                 return Status.UNBOUNDED
             model = self.model()
             # Early on, smoothness follows every good step. If that wanders, it waits for each peak.
-            if self.adapting and (
-                model.remaining_gain < 0.1 or (self._trusted and round_number < self.eager_rounds)
-            ):
+            eager = self._trusted and round_number < self.eager_rounds
+            if self.adapting and (eager or model.remaining_gain < 0.1):
                 model = self._adapt_smoothness(model)
             if model.remaining_gain < tolerance:
                 if self.adapting:
                     continue
                 return Status.CONVERGED
-            joint = self.method == "mixed" and self._step(model, None)
-            if not (joint or self._cycle()) or self.failures >= most_failures:
-                if model.remaining_gain > negligible or (
-                    self.adapting and self.failures >= most_failures
-                ):
+            moved = (self.method == "mixed" and self._step(model, None)) or self._cycle()
+            impatient = self.failures >= most_failures
+            if impatient or not moved:
+                if model.remaining_gain > negligible or (self.adapting and impatient):
                     return Status.STALLED
                 if not self.adapting:
                     return Status.CONVERGED
@@ -189,13 +186,10 @@ class Climb:
             change, length = share * step.change, share * step.length
             if not (predicted := model.gain(change)) > noise:
                 return False
-            trial = self.problem.at(
-                self.point.coefficients + change, self.softness, self.point.blur
-            )
+            target = self.point.coefficients + change
+            trial = self.problem.at(target, self.softness, self.point.blur)
             self.passes += 1
-            value = (
-                trial.sums.value - model.penalty @ trial.coefficients**2 / 2 if trial else -np.inf
-            )
+            value = trial.sums.value - model.penalty @ target**2 / 2 if trial else -np.inf
             ratio = (value - before) / predicted
             self._radii[only] = _next_radius(radius, length, ratio)
             if trial and ratio > 1e-4:
@@ -217,9 +211,8 @@ class Climb:
         moves = problem.matrix.predictors(change, offsets=False)[flattening]
         if np.abs(moves).max() <= _LEAP:
             return 1.0
-        gone = problem.matrix.predictors(self.point.coefficients - self.origin, offsets=False)[
-            flattening
-        ]
+        travelled = self.point.coefficients - self.origin
+        gone = problem.matrix.predictors(travelled, offsets=False)[flattening]
         allowed = _LEAP + 2 * np.abs(gone) - np.sign(moves) * gone
         return float(1 / max(np.max(np.abs(moves) / allowed), 1))
 

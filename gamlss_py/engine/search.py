@@ -1,6 +1,5 @@
 """The search for the highest maximum: from several starts, or from an earlier solution."""
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -40,11 +39,10 @@ def search(starts: Starts, method: Method) -> Climb:
     if best.converged and not _is_doubtful(best):
         return best
     for point in starts.others():
-        best = (
-            _challenge(best, point)
-            if best.converged
-            else max(best, from_scratch(point), key=_merit)
-        )
+        if best.converged:
+            best = _challenge(best, point)
+        else:
+            best = max(best, from_scratch(point), key=_merit)
     for point in _neighbours(best):
         best = _challenge(best, point)
     return best
@@ -114,9 +112,8 @@ def _neighbours(climb: Climb) -> Iterator[Point]:
         return
     scale = np.sqrt(problem.metric)
     _, errors, axes = np.linalg.svd(climb.model().definite(0.0)[0].inverse_root * scale)
-    for error, axis in itertools.islice(
-        zip(errors[errors < 30], axes[errors < 30], strict=True), 2
-    ):
+    not_flat = errors < 30
+    for error, axis in zip(errors[not_flat][:2], axes[not_flat], strict=False):
         for sign in (1, -1):
             shift = sign * np.clip(4 * error, 1.5, 4) * axis / scale
             if point := problem.at(climb.point.coefficients + shift):

@@ -171,19 +171,16 @@ class Starts:
         `restraint` is a prior standard deviation, in units, for what is `restrainable`.
         """
         design, fitter = self.problem.design, self._fitter
-        units = self.problem.units[design.owners]
-        smoothness = Smoothness(
-            design.diagonals, design.rules, self.restrainable / (restraint * units) ** 2
-        )
-        information = np.bincount(design.owners, np.abs(point.sums.curvature.diagonal()))
-        scale = information / np.maximum(
-            np.bincount(design.owners, fitter.curvature.diagonal()), 1e-300
-        )
-        smoothness.begin(scale[design.owners] * fitter.curvature.diagonal(), self._flexible)
+        prior = self.restrainable / (restraint * self.problem.units[design.owners]) ** 2
+        smoothness = Smoothness(design.diagonals, design.rules, prior)
+        # Far from the peak, only the curvature's size means much. Least squares gives its shape.
+        plain, actual = fitter.curvature.diagonal(), np.abs(point.sums.curvature.diagonal())
+        scale = np.bincount(design.owners, actual) / (np.bincount(design.owners, plain) + 1e-300)
+        smoothness.begin(scale[design.owners] * plain, self._flexible)
         tuned = (fitter.smoothness.kinds != "lambda") & (smoothness.kinds != "lambda")
-        smoothness.log_lambda[tuned] = fitter.smoothness.log_lambda[tuned] + np.log(
-            max(scale[0], 1e-300)
-        )
+        smoothness.log_lambda[tuned] = (fitter.smoothness.log_lambda + np.log(scale[0] + 1e-300))[
+            tuned
+        ]
         return smoothness
 
 
