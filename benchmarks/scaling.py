@@ -82,7 +82,7 @@ def levels() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     x, site = rng.uniform(size=100_000), rng.integers(5000, size=100_000)
     mu = np.exp(np.sin(5 * x) + rng.normal(0, 0.2, 5000)[site])
-    for family, shape in (("GA", {}), ("BCTo", {"nu": 0.5, "tau": 8})):
+    for family, shape in (("NO", {}), ("GA", {}), ("BCTo", {"nu": 0.5, "tau": 8})):
         y = gp.distributions.family(family)(mu=mu, sigma=0.2 + 0.1 * x, **shape).rvs(
             random_state=rng
         )

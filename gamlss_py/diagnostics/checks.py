@@ -133,7 +133,7 @@ def q_statistics(
             f"{small[0].label} has {small[0].size:.0f}. Ask for fewer intervals."
         )
     table = _table(found, by, [moment_scores(group) for group in found], _MOMENTS)
-    used = np.bincount(fit.design.owners, fit.estimate.freedom, minlength=4)[:4]
+    used = np.pad(fit.parameter_edf, (0, 3))[:4]
     used[1] = (used[1] + 1) / 2
     total, freedom = (table[_MOMENTS] ** 2).sum().to_numpy(), len(found) - used
     p_values = np.where(freedom > 0, sc.chdtrc(np.maximum(freedom, 1e-9), total), np.nan)

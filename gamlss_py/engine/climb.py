@@ -10,7 +10,7 @@ from gamlss_py.formulas.matrix import Sums
 from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.smoothness import Smoothness
 
-from .blur import blur_at, needs_blur
+from .blur import blur_at, crowding
 from .problem import Point, Problem
 from .steps import Quadratic
 
@@ -25,6 +25,7 @@ _MOST_ROUNDS = {"mixed": 150, "rs": 3000}
 _SHORTEST = 1e-9
 # The most that one step may move a row's predictor from its start, where the link flattens.
 _LEAP = 4.0
+_STRIDE = 4.0
 _BRACING = 100.0
 
 
@@ -65,15 +66,15 @@ class Climb:
     ) -> None:
         self.problem, self.point, self.smoothness = problem, point, smoothness
         self.method, self.frozen = method, frozen
-        self._blurring = needs_blur(problem.design, problem.weights.sum())
-        self.adapting = adapting and (smoothness.is_adaptive or self._blurring)
+        self._crowding = crowding(problem.design, problem.weights.sum())
+        self.adapting = adapting and (smoothness.is_adaptive or self._crowding > 0)
         self.origin, self.softness = point.coefficients, 0.0
         self.status, self.passes, self.failures = Status.EXHAUSTED, 1, 0
         self.eager_rounds = 25
         self.mildest: Point | None = None
         self.drift: Floats | None = None
         self._radii: dict[int | None, float] = {}
-        self._damping, self._trusted = 0.0, False
+        self._damping, self._trusted, self._last_gain = 0.0, False, np.inf
 
     @property
     def converged(self) -> bool:
@@ -157,7 +158,7 @@ class Climb:
         settled = self.smoothness.update(
             model.curvature, sums.gradient, self.point.coefficients, ridge
         )
-        if self._blurring:
+        if self._crowding:
             settled &= self._adapt_blur()
         self.adapting = not (settled and near)
         return self.model()
@@ -166,8 +167,11 @@ class Climb:
         """Bring the blur up to date, and tell whether it had settled."""
         old, coefficients = self.point.blur, self.point.coefficients
         blur = blur_at(self.problem, coefficients, self.model().definite(self._damping)[0])
+        # About how far the update would move log sigma.
+        if old is not None and self._crowding * np.abs(blur - old).sum() < 1e-3 * blur.sum():
+            return True
         self.point = self.problem.at(coefficients, self.softness, blur) or self.point
-        return old is not None and bool(np.abs(blur - old).sum() < 2e-3 * blur.sum())
+        return False
 
     def _cycle(self) -> bool:
         """Take one RS cycle: a step in each parameter in turn, with the others held."""
@@ -178,6 +182,8 @@ class Climb:
 
     def _step(self, model: Quadratic, only: int | None) -> bool:
         """Move to a higher point, shortening the step until one is found; tell whether one was."""
+        if only is None and self._stride(model):
+            return True
         before = self.objective
         noise = 1e-15 * (abs(before) + self.problem.weights.sum())
         while (radius := self._radii.get(only, 2.0)) > _SHORTEST:
@@ -198,6 +204,28 @@ class Climb:
                 return True
             self.failures += 1
         return False
+
+    def _stride(self, model: Quadratic) -> bool:
+        """Take several Newton steps in one, if they are running along a likelihood that levels off.
+
+        Towards a limit, each step has the same length and gains 1 / e as much as the last.
+        """
+        gain, last, self._last_gain = model.remaining_gain, self._last_gain, model.remaining_gain
+        if (
+            not model.undamped
+            or self.softness
+            or len(model.slack)
+            or not 0.3 * last < gain < min(0.45 * last, 0.1)
+        ):
+            return False
+        change = _STRIDE * model.undamped[1].change
+        target = self.point.coefficients + self._safe_share(change) * change
+        trial = self.problem.at(target, blur=self.point.blur)
+        self.passes += 1
+        if not trial or trial.sums.value - model.penalty @ target**2 / 2 < self.objective + gain:
+            return False
+        self.point, self._last_gain = trial, gain * np.exp(1 - _STRIDE)
+        return True
 
     def _safe_share(self, change: Floats) -> float:
         """Return how much of a step to take, so that no row leaps to where its link is flat.

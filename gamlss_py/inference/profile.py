@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gamlss_py.engine.approach import finish
-from gamlss_py.engine.blur import needs_blur
+from gamlss_py.engine.blur import crowding
 from gamlss_py.engine.climb import Climb
 from gamlss_py.engine.problem import Point, Problem
 from gamlss_py.engine.search import resume
@@ -61,7 +61,7 @@ class _Profile:
         self.best = self.latest = fit.estimate.coefficients
         self.peak = fit.loglik - self.smoothness.penalty @ self.best**2 / 2
         self.blur = None
-        if needs_blur(fit.design, problem.weights.sum()) and (point := problem.at(self.best)):
+        if crowding(fit.design, problem.weights.sum()) and (point := problem.at(self.best)):
             summit = resume(problem, point, self.smoothness)
             self.peak, self.blur, self.smoothness = (
                 summit.objective,

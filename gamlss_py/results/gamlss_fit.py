@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from gamlss_py.diagnostics import checks, term_effects
 from gamlss_py.engine.likelihood import parameters_at
@@ -59,6 +60,13 @@ class GamlssFit(Fit):
     def gaic(self, c: float = 2.0) -> float:
         """Return the deviance plus `c` times the effective degrees of freedom. Lower is better."""
         return self.deviance + c * self.edf
+
+    @property
+    def parameter_edf(self) -> pd.Series:
+        """The effective degrees of freedom of each parameter, its intercept included, as in R."""
+        names = self.design.names
+        totals = np.bincount(self.design.owners, self.estimate.freedom, len(names))
+        return pd.Series(totals, pd.Index(names, name="parameter"), name="edf")
 
     @property
     def aic(self) -> float:

@@ -18,7 +18,7 @@ def test_dutch_boys_bmi_matches_r(outside, peers, method):
     boys = outside("dbbmi").assign(x=lambda d: d["age"] ** (1 / 3))
     fit = gp.gamlss("bmi ~ pb(x)", boys, "BCT", method=method, **CURVES)
     assert fit.deviance == pytest.approx(29146.5, abs=2)
-    assert_allclose(fit.smooths()["edf"] + 1, [12.66, 6.29, 5.55, 2.00], atol=0.5)
+    assert_allclose(fit.parameter_edf, [12.66, 6.29, 5.55, 2.00], atol=0.5)
     ages = {"x": np.array(peers["dbbmi"]["age"]) ** (1 / 3)}
     assert_allclose(fit.centiles(ages, [3, 50, 97]), peers["dbbmi"]["centiles"], rtol=0.002)
 

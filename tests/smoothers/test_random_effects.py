@@ -54,9 +54,10 @@ def test_solving_level_by_level_is_exact(rng, monkeypatch):
     results = []
     for threshold in (10**9, 50):
         monkeypatch.setattr(building, "_MANY_LEVELS", threshold)
-        fit = gp.gamlss(
-            "sloped ~ pb(x) + re(site) + re(site, x) + re(other)", data, sigma="re(site)"
+        terms = (
+            "pb(x, lambda=9) + re(site, lambda=1) + re(site, x, lambda=4) + re(other, lambda=50)"
         )
+        fit = gp.gamlss(f"sloped ~ {terms}", data, sigma="re(site, lambda=100)")
         effects = fit.random_effects().sort_values(["parameter", "term", "level"])
         ((_, functions),) = fit._scoring(data[:9]).matrix.functions(np.ones((2, 9)))
         results.append(
@@ -68,7 +69,7 @@ def test_solving_level_by_level_is_exact(rng, monkeypatch):
             ]
         )
     for dense, sparse in zip(*results, strict=True):
-        assert_allclose(sparse, dense, atol=1e-3)
+        assert_allclose(sparse, dense, atol=1e-8)
 
 
 def test_thousands_of_levels(rng):
