@@ -15,7 +15,7 @@ Array: TypeAlias = Any
 
 def is_traced(*values: Array) -> bool:
     """Tell whether any of the values belongs to JAX."""
-    return not all(isinstance(value, np.ndarray | np.generic | float | int) for value in values)
+    return any(type(value).__module__.startswith("jax") for value in values)
 
 
 def _elementwise(name: str) -> Callable[..., Array]:

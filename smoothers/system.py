@@ -112,6 +112,12 @@ class System:
         return step + (multipliers / scale) @ pushes
 
     @cached_property
+    def reduced(self) -> Floats:
+        """The dense part of the curvature, once the random effects have adjusted."""
+        border = self.curvature.border
+        return self.curvature.dense - np.tensordot(border, self.pull, axes=([0, 1], [0, 1]))
+
+    @cached_property
     def inverse_root(self) -> Floats:
         """R such that R'R is `covariance`."""
         return lapack.dtrtri(self._root, lower=True)[0]

@@ -9,6 +9,7 @@ import numpy as np
 from gamlss_py.formulas.matrix import Sums
 from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.smoothness import Smoothness
+from gamlss_py.smoothers.system import System
 
 from .blur import blur_at, crowding
 from .problem import Point, Problem
@@ -53,6 +54,8 @@ class Climb:
     mildest, drift
         If the maximum was approached through softened likelihoods: the peak of the first of them,
         and the direction in which a parameter was still running to its limit, if one was.
+    summit
+        The system that the standard errors come from, once the climb has been summed up.
     """
 
     def __init__(
@@ -72,6 +75,7 @@ class Climb:
         self.status, self.passes, self.failures = Status.EXHAUSTED, 1, 0
         self.eager_rounds = 25
         self.mildest: Point | None = None
+        self.summit: System | None = None
         self.drift: Floats | None = None
         self._radii: dict[int | None, float] = {}
         self._damping, self._trusted, self._last_gain = 0.0, False, np.inf

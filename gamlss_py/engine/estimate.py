@@ -51,7 +51,7 @@ class Estimate:
         """Sum up a climb."""
         problem, smoothness, point = climb.problem, climb.smoothness, climb.point
         exact = problem.at(point.coefficients) if climb.softness or point.blur is not None else None
-        system = _final_system(climb, exact)
+        system = climb.summit = _final_system(climb, exact)
         covariance, flat = split_covariance(climb, system)
         wobble = wobbles(problem.design, system, covariance, smoothness.log_lambda)
         return cls(

@@ -83,7 +83,7 @@ class Specification:
             blueprint = Blueprint(self.terms, sample)
             bases = BasisSearch(blueprint, fit)
             solution = self._solution(response, sample, bases.best.climb, bases.best.estimate)
-            uncertainty = averaged(solution.uncertainty, solution.estimate)
+            uncertainty = averaged(solution.uncertainty, solution.estimate, bases.best.climb)
             caveats = _caveats(bases.best.climb)
         return replace(solution, uncertainty=uncertainty, cautions=(*cautions_of(bases), *caveats))
 

@@ -139,9 +139,7 @@ def _extended(
     size, levels = len(curvature.dense), old.pull.shape[1]
     kept = known[:size]
     system = System(curvature, np.where(known, 1e200, penalty))
-    # The curvature among dense coefficients, once the new levels of the large factor have adjusted.
-    reduced = curvature.dense - np.tensordot(curvature.border, system.pull, axes=([0, 1], [0, 1]))
-    follows = (np.eye(size) - system.covariance @ reduced)[:, kept]
+    follows = (np.eye(size) - system.covariance @ system.reduced)[:, kept]
     pull = system.pull.copy()
     pull[:, :levels, kept] = old.pull
     within = np.concatenate([old.within, system.within_inverse[:, :, levels:]], axis=2)

@@ -104,6 +104,8 @@ def _test_curve(fit: Estimated, smooth: Smooth) -> tuple[float, float, float]:
     sizes, axes = np.linalg.eigh(smooth.gram)
     root = (axes * np.sqrt(np.maximum(sizes, 0))).T
     variances, directions = np.linalg.eigh(root @ covariance @ root.T)
+    if not variances[-rank] > 0:
+        return np.nan, np.nan, np.nan
     values = directions[:, -rank:].T @ root @ estimate.coefficients[span]
     return _verdict(fit, float(np.sum(values**2 / variances[-rank:])), rank)
 

@@ -152,3 +152,14 @@ def test_a_line_beside_a_correlated_smooth_is_covered(rng):
         row = fit.coefficients().iloc[1]
         covered.append(row["lower"] < 1 < row["upper"])
     assert 0.92 <= np.mean(covered) <= 0.98
+
+
+@pytest.mark.parametrize("family", ["NO", "TF", "JSU"])
+def test_bands_round_curves_that_are_straight_stay_narrow(rng, family):
+    for _ in range(15):
+        x = rng.uniform(size=1000)
+        data = {"x": x, "y": x + rng.standard_t(5, 1000)}
+        curves = dict.fromkeys(gp.distributions.family(family).parameter_names[1:3], "pb(x)")
+        fit = gp.gamlss("y ~ pb(x)", data, family, **curves)
+        band = fit.centile_intervals(fit.grid("x"), [50], simultaneous=True)
+        assert (band["upper"] - band["lower"]).median() < 0.6
