@@ -128,6 +128,26 @@ class Sample:
         """The number of observations: rows, counted by their frequency weights."""
         return round(self.weights.sum()) if self.weighting.freq_weights else len(self.weights)
 
+    @property
+    def has_rows(self) -> bool:
+        """Whether the rows are at hand. Those of a loaded model are not."""
+        return True
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return len(self.weights)
+
+    @property
+    def total_weight(self) -> float:
+        """The sum of the weights: under survey weights, the effective sample size."""
+        return float(self.weights.sum())
+
+    @property
+    def censored_rows(self) -> int:
+        """The number of rows whose response is censored."""
+        return int(self.outcome.censored.sum())
+
     def take(self, rows: Floats, weights: Floats) -> "Sample":
         """Keep the rows at some positions, which may repeat, with new weights."""
         return replace(

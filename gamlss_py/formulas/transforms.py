@@ -38,8 +38,12 @@ def scale(x: Floats, weights: Floats) -> Learnt:
     return partial(_affine, centre=np.average(x, weights=weights), scale=spread)
 
 
+def _fixed(x: Floats, value: float) -> Floats:
+    return np.full_like(x, value)
+
+
 def _summary(statistic: Callable[[Floats, Floats], float]) -> Callable[[Floats, Floats], Learnt]:
-    return lambda x, weights: partial(np.full_like, fill_value=statistic(x, weights))
+    return lambda x, weights: partial(_fixed, value=statistic(x, weights))
 
 
 def poly(x: Floats, weights: Floats, degree: int = 1, raw: bool = False) -> Learnt:
@@ -145,6 +149,16 @@ LEARNING: dict[str, Callable[..., Learnt]] = {
     "min": _summary(lambda x, _: x.min()),
     "max": _summary(lambda x, _: x.max()),
 }
+
+APPLYING: dict[str, Callable[..., Floats]] = {
+    "affine": _affine,
+    "fixed": _fixed,
+    "powers": _powers,
+    "orthonormal": _orthonormal,
+    "restricted_cubics": _restricted_cubics,
+    "b_splines": _spline_columns,
+}
+"""Everything learnt is a partial application of one of these, so that it can be saved."""
 
 SPLINES = ("rcs", "bs", "ns")
 """These are not to be trusted outside the range that they were learnt on."""

@@ -70,7 +70,7 @@ def plot_centiles(
         raise FormulaError(f"The chart has {len(settings)} panel(s), but ax holds {len(axes)}.")
     for panel, setting in zip(axes, settings, strict=True):
         fixed = {**(at or {}), **setting}
-        if points:
+        if points and fit.sample.has_rows:
             _draw_data(panel, fit, x, fixed)
         _draw_curves(panel, fit, x, fixed, centiles, level, color)
         label(panel, x, fit.response, _title(fit, x, fixed))

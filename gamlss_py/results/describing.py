@@ -35,7 +35,7 @@ def summary(fit: "GamlssFit") -> Summary:
 
 
 def _response(fit: "GamlssFit") -> str:
-    response, censored = fit.response, int(fit.sample.outcome.censored.sum())
+    response, censored = fit.response, fit.sample.censored_rows
     if response.levels:
         return f"{response}; a success is {response.levels[1]!r} rather than {response.levels[0]!r}"
     return f"{response.node}" + (f", censored in {count(censored, 'row')}" if censored else "")

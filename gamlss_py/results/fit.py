@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -115,6 +116,12 @@ class Fit(ABC):
         names = [name for item in over for name in ([item] if isinstance(item, str) else item)]
         return grids.grid(self.covariates, names, at, points)
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as JSON, for `gamlss_py.load`. The file holds no row of the data."""
+        from gamlss_py.saving import save
+
+        save(self, path)
+
     plot_centiles = centile_plots.plot_centiles
 
     def _scoring(
@@ -130,12 +137,12 @@ class Fit(ABC):
 
     def _observations(self) -> str:
         """Say how many rows were used, how they were weighted, and how many were not."""
-        weighting, rows = self.sample.weighting, len(self.sample.weights)
+        weighting, rows = self.sample.weighting, self.sample.size
         text = f"{self.nobs:,}"
         if weighting.freq_weights:
             text += f" in {rows:,} rows weighted by {weighting.freq_weights}"
         if weighting.survey_weights:
-            effective = self.sample.weights.sum()
+            effective = self.sample.total_weight
             text += f" weighted by {weighting.survey_weights}, worth {effective:,.0f} unweighted"
         return text + (
             f" ({self.dropped:,} more dropped for a missing value)" if self.dropped else ""

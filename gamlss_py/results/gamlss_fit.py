@@ -68,7 +68,7 @@ class GamlssFit(Fit):
     @property
     def bic(self) -> float:
         """GAIC(log n). Under survey weights, n is the effective sample size."""
-        return self.gaic(float(np.log(self.sample.weights.sum())))
+        return self.gaic(float(np.log(self.sample.total_weight)))
 
     # Each verb is written, with its documentation, in the module of its topic.
     summary = describing.summary
