@@ -125,11 +125,12 @@ def centile_intervals(
         for percent in wanted:
             estimate, z = each.ppf(percent / 100), sc.ndtri(percent / 100)
             reach = margins.of(margins.slopes(lambda eta, y=estimate: at(eta).zscore(y)))  # type: ignore[misc]
-            results[percent] = np.array([estimate, _at_z(each, z - reach), _at_z(each, z + reach)])
+            results[percent] = np.array([estimate, value_at_z(each, z - reach), value_at_z(each, z + reach)])
         return long_frame(rows, "centile", results)
 
 
-def _at_z(each: Distribution, z: Floats) -> Floats:
+def value_at_z(each: Distribution, z: Floats) -> Floats:
+    """Return the values with these z-scores, each from its nearer tail."""
     tail = sc.ndtr(-np.abs(z))
     below, above = each.ppf(np.where(z <= 0, tail, np.nan)), each.isf(np.where(z > 0, tail, np.nan))
     return np.asarray(np.where(z <= 0, below, above))

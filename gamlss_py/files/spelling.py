@@ -1,0 +1,119 @@
+"""Numbers as people write them. Where two readings are possible, neither is guessed."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from gamlss_py.errors import DataError, some
+
+DECIMALS = ("point", "comma", "either")
+_MISSING = {"", "na", "n/a", "n.a.", "nan", "null", ".", "#n/a", "#null!", "-", "\u2013", "\u2014"}
+_MARKS = {"point": (".", ","), "comma": (",", ".")}
+_SIGNS = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '")
+_NUMBER = {
+    style: re.compile(
+        rf"[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '][0-9]{{3}})+)(?:[{mark}][0-9]*)?"
+        rf"|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    )
+    for style, (mark, group) in _MARKS.items()
+}
+
+
+def is_missing(cell: str) -> bool:
+    """Tell whether a cell is one of the usual ways to write that there is no value."""
+    return cell.strip().casefold() in _MISSING
+
+
+def _read(cell: str, style: str) -> float:
+    text = cell.strip().translate(_SIGNS)
+    if not _NUMBER[style].fullmatch(text):
+        return np.nan
+    mark, group = _MARKS[style]
+    return float(text.replace(group, "").replace(" ", "").replace("'", "").replace(mark, "."))
+
+
+class Spelling:
+    """A column's cells, each read with a decimal point and with a decimal comma."""
+
+    def __init__(self, cells: pd.Series) -> None:
+        self.cells = cells
+        self._codes, texts = pd.factorize(cells)
+        self._point, self._comma = (np.array([_read(t, s) for t in texts], float) for s in _MARKS)
+        self._present = np.array([not is_missing(text) for text in texts], bool)
+        by_point, by_comma = ~np.isnan(self._point), ~np.isnan(self._comma)
+        self._text = self._present & ~by_point & ~by_comma
+        self._needs = {"point": by_point & ~by_comma, "comma": by_comma & ~by_point}
+        self._twofold = by_point & by_comma & (self._point != self._comma)
+
+    @property
+    def styles(self) -> set[str]:
+        """The decimal marks that some cell cannot be read without. A text column shows none."""
+        shown = {style for style, cells in self._needs.items() if cells.any()}
+        return set() if self._text.any() else shown
+
+    @property
+    def is_mostly_numbers(self) -> bool:
+        """Whether the column is one of numbers, perhaps with a few cells that are not."""
+        return bool(2 * self._text[self._codes].sum() < self._present[self._codes].sum())
+
+    def numbers(self, decimal: str | None, elsewhere: Callable[[], set[str]]) -> pd.Series:
+        """Read the column. `elsewhere` gives the decimal marks that the whole table shows."""
+        if self._text.any():
+            self._refuse_text()
+        if decimal == "either":
+            self._refuse_twofold()
+            values = np.where(np.isnan(self._point), self._comma, self._point)
+        else:
+            style = decimal or self._style(elsewhere)
+            other = "comma" if style == "point" else "point"
+            if self._needs[other].any():
+                raise DataError(
+                    f"{self._found(self._needs[other])}, with a decimal {other} where the rest have "
+                    f"a decimal {style}. Correct that, or accept both with --decimal either."
+                )
+            values = self._point if style == "point" else self._comma
+        return pd.Series(values[self._codes], self.cells.index, name=self.cells.name)
+
+    def _style(self, elsewhere: Callable[[], set[str]]) -> str:
+        if self.styles:
+            return max(self._needs, key=lambda style: self._needs[style][self._codes].sum())
+        if not self._twofold.any():
+            return "point"
+        shown = elsewhere()
+        # A point is taken for a decimal one, unless the table gives cause for doubt.
+        dotted = (np.abs(self._point) < np.abs(self._comma))[self._twofold]
+        if dotted.all() and "comma" not in shown:
+            return "point"
+        if not dotted.any() and len(shown) == 1:
+            return shown.pop()
+        self._refuse_twofold()
+        return "point"
+
+    def _refuse_twofold(self) -> None:
+        if self._twofold.any():
+            first = self._twofold.argmax()
+            raise DataError(
+                f"{self._found(self._twofold)}, which could mean {self._point[first]:g} or "
+                f"{self._comma[first]:g}. Say which with --decimal point or --decimal comma."
+            )
+
+    def _refuse_text(self) -> None:
+        first = str(self.cells[self._text[self._codes]].iloc[0]).strip()
+        if first.startswith(("<", ">", "\u2264", "\u2265")):
+            raise DataError(
+                f"{self._found(self._text)}, which is a limit and not a measured value. Leaving "
+                "such rows out would bias the result. Replace them with numbers, or fit them as "
+                "censored, as in 'censored(y, left=0.5) ~ pb(age)'."
+            )
+        raise DataError(
+            f"{self._found(self._text)}, which is not a number. Correct that, or leave the cell "
+            "empty if the value is missing."
+        )
+
+    def _found(self, chosen: np.ndarray) -> str:
+        cells = self.cells[chosen[self._codes]]
+        others = f" (and the like in {'rows' if len(cells) > 2 else 'row'} {some(list(cells.index[1:]))})"
+        found = f"Column {cells.name!r} has {cells.iloc[0][:60]!r} in row {cells.index[0]}"
+        return found + (others if len(cells) > 1 else "")

@@ -1,0 +1,1 @@
+"""Growth references: fitted to measurements, or read from a published LMS table."""

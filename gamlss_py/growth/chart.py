@@ -1,0 +1,32 @@
+"""The chart of a fitted reference."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gamlss_py.plots.style import label
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from .fitted import GrowthReference
+
+
+def draw(
+    reference: "GrowthReference",
+    centiles: Sequence[float],
+    level: float | None,
+    points: bool,
+    xlabel: str,
+    ylabel: str,
+) -> "Figure":
+    """Draw each group's centiles in a panel of its own, on shared axes."""
+    from gamlss_py.plots.canvas import panels
+
+    size = (5.6, 4.8) if len(reference.curves) > 1 else (7.5, 5.0)
+    figure, axes = panels(len(reference.curves), size, across=2, shared=True)
+    for panel, (group, curves) in zip(axes, reference.curves.items(), strict=True):
+        curves.fit.plot_centiles(reference.age, centiles, level=level, points=points, ax=panel)
+        named = f"{reference.by} = {group}" if reference.by else ""
+        title = ", ".join(filter(None, [named, panel.get_title("left").replace(r"\$", "$")]))
+        label(panel, xlabel, ylabel, f"{title} (n = {curves.fit.nobs:,})" if title else "")
+    return figure

@@ -1,0 +1,178 @@
+"""Choosing one group's power of age, family and smoothness by GAIC."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from gamlss_py import distributions
+from gamlss_py.distributions import Family
+from gamlss_py.engine.specification import Specification
+from gamlss_py.errors import DataError, FormulaError
+from gamlss_py.formulas.reading import read_formulas
+from gamlss_py.formulas.sample import Weighting
+from gamlss_py.results.gamlss_fit import GamlssFit
+
+from .fitted import FittedCurves
+
+CONSTANT = "constant"
+POSITIVE_FAMILIES = ("NO", "BCCG", "BCCGo", "BCT", "BCTo", "BCPE", "BCPEo")
+REAL_FAMILIES = ("NO", "JSU", "SHASHo")
+# In these mu is the median, so that it is the median which a constraint on mu makes rise.
+REAL_FAMILIES_BY_MEDIAN = ("NO", "TF", "SHASH")
+# The criterion is flat near its best power, so finer steps would gain nothing.
+_POWERS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0, 1.5)
+_FIRST_POWERS = (0.3, 1.0)
+
+Progress = Callable[[str], object]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the user asked for. None leaves a choice open."""
+
+    y: str
+    age: str
+    families: Sequence[Family] | None
+    power: float | None
+    df: Mapping[str, float | str]
+    c: float
+    rising: bool
+    covariates: str
+    weighting: Weighting
+
+
+@dataclass(frozen=True)
+class _Model:
+    family: Family
+    power: float
+    df: Mapping[str, float | str]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """A model's fit, or why it has none to rank. `extra` is added to its GAIC."""
+
+    name: str
+    model: _Model
+    fit: GamlssFit | None
+    note: str = ""
+    extra: float = 0.0
+
+
+class Chooser:
+    """The search for one group. Each step keeps the best model of the step before."""
+
+    def __init__(self, plan: Plan, data: pd.DataFrame, used: pd.DataFrame, tell: Progress) -> None:
+        self.plan, self.data, self.tell = plan, data, tell
+        self.positive = bool((used[plan.y] > 0).all())
+        self.has_powers = bool((used[plan.age] >= 0).all()) and used[plan.age].nunique() > 2
+        self.record: list[tuple[object, ...]] = []
+        if plan.power not in (None, 1) and used[plan.age].min() < 0:
+            raise DataError(
+                f"{plan.age} has negative values, which have no power {plan.power:g}. Use power=1, "
+                "or count ages from an earlier origin, such as conception."
+            )
+
+    def choose(self) -> FittedCurves:
+        """Run the three steps."""
+        plan = self.plan
+        power = plan.power or (self._power() if self.has_powers else 1.0)
+        trials = [self._try(f.name, _Model(f, power, plan.df)) for f in self._families()]
+        best = self._simplest(self._best("family", trials))
+        assert best.fit is not None
+        columns = ["step", "candidate", "edf", "gaic", "delta", "note"]
+        return FittedCurves(best.fit, plan.age, power, pd.DataFrame(self.record, columns=columns))
+
+    def _families(self) -> Sequence[Family]:
+        real = REAL_FAMILIES_BY_MEDIAN if self.plan.rising else REAL_FAMILIES
+        names = POSITIVE_FAMILIES if self.positive else real
+        return self.plan.families or [distributions.family(name) for name in names]
+
+    def _power(self) -> float:
+        """Walk downhill among the powers, with a cheap family: shape hardly bears on this."""
+        pilot = distributions.family("LOGNO" if self.positive else "NO")
+        trials: dict[float, _Trial] = {}
+        waiting = list(_FIRST_POWERS)
+        while waiting:
+            for power in waiting:
+                trial = self._try(f"{power:g}", _Model(pilot, power, self.plan.df))
+                # A power other than 1 is one more parameter.
+                trials[power] = replace(trial, extra=self.plan.c * (power != 1))
+            place = _POWERS.index(min(trials, key=lambda power: self._gaic(trials[power])))
+            waiting = [p for p in _POWERS[max(place - 1, 0) : place + 2] if p not in trials]
+        if all(trial.fit is None for trial in trials.values()):
+            return 1.0
+        return self._best("power", [trials[power] for power in sorted(trials)]).model.power
+
+    def _simplest(self, best: _Trial) -> _Trial:
+        """Try each curve but the first as a constant, which a penalised spline cannot become."""
+        trials = [replace(best, name="curves" if not self.plan.df else "as set")]
+        for name in best.model.family.parameter_names[:0:-1]:
+            assert best.fit is not None
+            if name in self.plan.df or _is_surely_curved(best.fit, name):
+                continue
+            df = {**best.model.df, name: CONSTANT}
+            flat = ", ".join(key for key in best.model.family.parameter_names if df.get(key) == CONSTANT)
+            trials.append(self._try(f"constant {flat}", replace(best.model, df=df)))
+            best = min(best, trials[-1], key=self._gaic)
+        return self._best("smoothness", trials) if len(trials) > 1 else best
+
+    def _gaic(self, trial: _Trial) -> float:
+        return trial.fit.gaic(self.plan.c) + trial.extra if trial.fit else np.inf
+
+    def _best(self, step: str, trials: Sequence[_Trial]) -> _Trial:
+        """Record a step, and return its winner."""
+        best = min(trials, key=self._gaic)
+        if best.fit is None:
+            raise DataError(
+                f"No model of {self.plan.y} could be fitted. For {best.name}: {best.note} Check "
+                "the data, or set a simpler model with family= and df=."
+            )
+        for trial in trials:
+            gaic, edf = (self._gaic(trial), trial.fit.edf) if trial.fit else (np.nan, np.nan)
+            # The cause of a failure can name rows, and this record is saved.
+            note = "chosen" if trial is best else "" if trial.fit else "no sound fit; not ranked"
+            self.record.append((step, trial.name, edf, gaic, gaic - self._gaic(best), note))
+        return best
+
+    def _try(self, name: str, model: _Model) -> _Trial:
+        self.tell(f"{model.family.name}, power {model.power:g}")
+        texts = {p: self._terms(model, p) for p in model.family.parameter_names}
+        first, plan = model.family.parameter_names[0], self.plan
+        texts[first] = " + ".join(filter(None, [texts[first], plan.covariates]))
+        texts[first] = f"{quoted(plan.y)} ~ {texts[first]}"
+        response, terms = read_formulas(texts, self.data, plan.weighting)
+        specification = Specification(
+            model.family, texts, response, terms, plan.weighting, False, "mixed"
+        )
+        try:
+            fit = GamlssFit.of(specification, self.data)
+        except DataError as error:
+            return _Trial(name, model, None, str(error))
+        return _Trial(name, model, fit if fit.converged else None, fit.alarm)
+
+    def _terms(self, model: _Model, parameter: str) -> str:
+        df, plan = model.df.get(parameter), self.plan
+        if df == CONSTANT:
+            return "1"
+        x = quoted(plan.age) + ("" if model.power == 1 else f"^{model.power!r}")
+        rising = plan.rising and parameter == model.family.parameter_names[0]
+        return f"{'pbm' if rising else 'pb'}({x}, {f'c={plan.c!r}' if df is None else f'df={df!r}'})"
+
+
+def _is_surely_curved(fit: GamlssFit, parameter: str) -> bool:
+    """Tell whether a curve is so far from flat that fitting a constant would be wasted."""
+    curves = fit.smooths()
+    own = curves[curves["parameter"] == parameter].iloc[0]
+    return bool(own["statistic"] > 10 * own["edf"] + 20)
+
+
+def quoted(name: str) -> str:
+    """Return a column's name as a formula needs it."""
+    if "`" in name:
+        raise FormulaError(f"The column {name!r} has a backtick in its name. Rename it.")
+    plain = name.isascii() and name.isidentifier()
+    reserved = name.lower() in ("true", "false", "and", "or", "not", "in")
+    return name if plain and not reserved else f"`{name}`"

@@ -1,0 +1,64 @@
+"""One group's curves, whether they were fitted or published."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gamlss_py.smoothers.rows import Floats
+
+
+@dataclass(frozen=True)
+class People:
+    """Some people of one group. `y` is NaN where no measurement is needed."""
+
+    age: Floats
+    y: Floats
+    covariates: Mapping[str, Any]
+    extrapolate: bool = False
+
+
+class Curves(ABC):
+    """The distribution of a measurement at each age.
+
+    Attributes
+    ----------
+    ages
+        The least and the greatest age covered.
+    """
+
+    ages: tuple[float, float]
+
+    @abstractmethod
+    def zscores(self, people: People) -> Floats:
+        """Return each measurement's z-score, which is not finite for an impossible one."""
+
+    @abstractmethod
+    def values(self, people: People, z: Floats) -> Floats:
+        """Return the measurements at some z-scores, with shape (z-scores, people)."""
+
+    @abstractmethod
+    def parameters(self, people: People) -> dict[str, Any]:
+        """Return the columns of the L, M, S table."""
+
+    @abstractmethod
+    def implausible(self, people: People, z: Floats) -> Floats:
+        """Return 1 for a measurement that is probably an error, else 0, or NaN with no rule."""
+
+    def typical(self) -> dict[str, Any]:
+        """Return the value that tables use for each further covariate."""
+        return {}
+
+
+LINES_OF_MODIFIED_Z = np.array([-2.0, 0.0, 2.0])
+
+
+def modified_z(y: Floats, lines: Floats) -> Floats:
+    """Return CDC's modified z-score: the distance from the median, in halves of that to 2 SD.
+
+    A true z-score can hardly grow in a long tail, so it cannot show a gross error there.
+    """
+    low, median, high = lines
+    return 2 * (y - median) / np.where(y < median, median - low, high - median)

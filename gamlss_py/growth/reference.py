@@ -1,0 +1,270 @@
+"""What every growth reference can do: score people, and print its tables."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.special as sc
+
+from gamlss_py.errors import DataError, FormulaError
+from gamlss_py.files.writing import FilePath
+from gamlss_py.formulas.labels import Level
+from gamlss_py.formulas.table import Data, Table
+from gamlss_py.results.scoring import Tally
+from gamlss_py.results.tables import CENTILES, centile_name, percents
+from gamlss_py.smoothers.rows import Floats
+
+from . import groups
+from .curves import Curves, People
+
+ALL = "all"
+"""The name of the one group of a reference that has no others."""
+
+_MOST_DEFAULT_AGES = 50
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Which columns to read, where they are not the reference's own, and whether to extrapolate."""
+
+    y: str | None = None
+    age: str | None = None
+    by: str | None = None
+    extrapolate: bool = False
+
+
+class Reference:
+    """Centile curves of one measurement against age, for one or more groups.
+
+    The verbs that take rows read the columns `y`, `age` and `by`, unless they are given other
+    names. A row that lacks a value, or whose age is not covered, gives NaN, and one
+    `PredictionWarning` counts such rows. Group labels may differ in letter case and spacing.
+
+    Attributes
+    ----------
+    y, age, by
+        The names of the measurement, the age and the group, which may be None.
+    curves
+        Each group's curves.
+    """
+
+    _groups_are_sexes = False
+
+    def __init__(self, y: str, age: str, by: str | None, curves: Mapping[Level, Curves]) -> None:
+        self.y, self.age, self.by, self.curves = y, age, by, curves
+
+    @property
+    def covariates(self) -> list[str]:
+        """The further columns that the curves depend on."""
+        return list(next(iter(self.curves.values())).typical())
+
+    def zscores(
+        self,
+        new: Data,
+        *,
+        y: str | None = None,
+        age: str | None = None,
+        by: str | None = None,
+        extrapolate: bool = False,
+    ) -> pd.Series:
+        """Return each row's z-score.
+
+        Parameters
+        ----------
+        new
+            Rows with the measurement, the age and the group.
+        y, age, by
+            The names of those columns, if they are not the reference's own.
+        extrapolate
+            Whether to continue fitted curves beyond the ages that they cover.
+        """
+        reading = Reading(y or self.y, age, by, extrapolate)
+        return self._apply(new, reading, ["z"], lambda curves, who: curves.zscores(who))["z"]
+
+    def score(
+        self,
+        new: Data,
+        *,
+        y: str | None = None,
+        age: str | None = None,
+        by: str | None = None,
+        extrapolate: bool = False,
+    ) -> pd.DataFrame:
+        """Return z, centile (in percent) and implausible. The arguments are those of `zscores`."""
+
+        def job(curves: Curves, people: People) -> Floats:
+            z = curves.zscores(people)
+            return np.array([z, 100 * sc.ndtr(z), curves.implausible(people, z)])
+
+        reading = Reading(y or self.y, age, by, extrapolate)
+        scores = self._apply(new, reading, ["z", "centile", "implausible"], job)
+        return scores.astype({"implausible": "boolean"})
+
+    def centiles(
+        self,
+        new: Data,
+        centiles: Sequence[float] = CENTILES,
+        *,
+        age: str | None = None,
+        by: str | None = None,
+        extrapolate: bool = False,
+    ) -> pd.DataFrame:
+        """Return a column for each centile, given in percent: P3, P50, P97."""
+        return self._lines(new, Reading(None, age, by, extrapolate), lines_of(centiles, ()))
+
+    def values_at(
+        self,
+        new: Data,
+        z: float | Sequence[float],
+        *,
+        age: str | None = None,
+        by: str | None = None,
+        extrapolate: bool = False,
+    ) -> pd.DataFrame:
+        """Return the measurement at each z-score, in columns named as WHO's: SD2neg, SD0, SD1.5."""
+        return self._lines(new, Reading(None, age, by, extrapolate), lines_of((), z))
+
+    def grid(self, ages: Sequence[float] | None = None, **at: Any) -> pd.DataFrame:
+        """Return a row for each group and age: by default, round ages that the group covers.
+
+        Further covariates are at their mean or mode in the group, unless `at` sets them.
+        """
+        if unknown := [name for name in at if name not in self.covariates]:
+            raise FormulaError(f"The reference has no further covariate {unknown[0]!r}.")
+        step = _round_step(max(np.ptp(curves.ages) for curves in self.curves.values()))
+        frames = []
+        for group, curves in self.curves.items():
+            own = _multiples(step, *curves.ages) if ages is None else np.ravel(np.array(ages, float))
+            first = {self.by: group} if self.by else {}
+            frames.append(pd.DataFrame({**first, self.age: own, **curves.typical(), **at}))
+        return pd.concat(frames, ignore_index=True)
+
+    def table(
+        self,
+        ages: Sequence[float] | None = None,
+        centiles: Sequence[float] | None = None,
+        *,
+        sd: Sequence[float] = (),
+        level: float | None = None,
+        at: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """Return the centiles or the SD lines of each group at some ages.
+
+        Parameters
+        ----------
+        ages, at
+            As in `grid`.
+        centiles
+            In percent. By default 3, 10, 25, 50, 75, 90 and 97, unless `sd` is given.
+        sd
+            The z-scores of SD lines, such as ``[-2, 0, 2]``.
+        level
+            The coverage of confidence intervals, in columns such as P97_lower and P97_upper.
+        """
+        if centiles is None:
+            centiles = () if np.size(sd) else CENTILES
+        grid, lines = self.grid(ages, **(at or {})), lines_of(centiles, sd)
+        if level is None:
+            return pd.concat([grid, self._lines(grid, Reading(), lines)], axis=1)
+        return pd.concat([grid, self._intervals(grid, Reading(), lines, level)], axis=1)
+
+    def parameters(
+        self, ages: Sequence[float] | None = None, *, at: Mapping[str, Any] | None = None
+    ) -> pd.DataFrame:
+        """Return the L, M, S table, with tau where there is one, and the formula to use it with.
+
+        A family that is not of the Box-Cox kind has mu, sigma, nu and tau instead. The arguments
+        are those of `grid`.
+        """
+        grid = self.grid(ages, **(at or {}))
+        with self._tally(grid, Reading()) as rows:
+            parts = self._split(rows, Reading())
+            frames = [pd.DataFrame(c.parameters(people), where) for c, where, people in parts]
+        table = pd.concat([grid, *([pd.concat(frames)] if frames else [])], axis=1)
+        return table[sorted(table.columns, key=lambda name: name == "formula")]
+
+    def save(self, path: FilePath) -> None:
+        """Write the reference as JSON, for `gamlss_py.load`. The file holds no row of the data."""
+        from gamlss_py.saving import save
+
+        save(self, path)
+
+    def _intervals(
+        self, new: Data, reading: Reading, lines: Mapping[str, float], level: float
+    ) -> pd.DataFrame:
+        raise FormulaError("A published table carries no uncertainty, so it has no intervals.")
+
+    def _lines(self, new: Data, reading: Reading, lines: Mapping[str, float]) -> pd.DataFrame:
+        z = np.array(list(lines.values()))
+        return self._apply(new, reading, list(lines), lambda curves, who: curves.values(who, z))
+
+    def _apply(
+        self, new: Data, reading: Reading, names: list[str], job: Callable[[Any, People], Floats]
+    ) -> pd.DataFrame:
+        """Run a job on each group's rows. It returns a line for each name."""
+        with self._tally(new, reading) as rows:
+            results = np.full((len(names), len(rows.index)), np.nan)
+            for curves, where, people in self._split(rows, reading):
+                results[:, where] = job(curves, people)
+            if reading.y:
+                cause = f"a value of {reading.y} that the reference cannot produce"
+                cause += ", or a covariate outside its range" if self.covariates else ""
+                rows.reject(~np.isfinite(results[0]), cause)
+            else:
+                rows.reject(np.isnan(results).all(axis=0), "a covariate or a z-score out of range")
+            return rows.frame(dict(zip(names, results, strict=True)))
+
+    def _tally(self, new: Data, reading: Reading) -> Tally:
+        if reading.by and not self.by:
+            raise FormulaError(
+                f"This reference has no groups, so by={reading.by!r} would score everyone alike. "
+                "Drop by. For a published table of one sex, tell read_lms which, with sex=."
+            )
+        wanted = reading.y, reading.age or self.age, reading.by or self.by, *self.covariates
+        table = Table.read(new, names := [name for name in wanted if name], DataError)
+        rows = Tally(table, table.index, np.arange(len(table)))
+        rows.reject(table.missing(names), "a missing value")
+        return rows
+
+    def _split(self, rows: Tally, reading: Reading) -> list[tuple[Curves, Floats, People]]:
+        """Return each group's curves, with the positions and values of its rows in range."""
+        table, age, by = rows.table, reading.age or self.age, reading.by or self.by
+        ages = table.numbers(age)
+        y = table.numbers(reading.y) if reading.y else np.full(len(table), np.nan)
+        codes = groups.matched(table, by, list(self.curves), self._groups_are_sexes) if by else 0
+        parts = []
+        for code, curves in enumerate(self.curves.values()):
+            own, (first, last) = codes == code, curves.ages
+            if not reading.extrapolate:
+                margin = 1e-9 * (last - first)
+                outside = (ages < first - margin) | (ages > last + margin)
+                rows.reject(own & outside, f"{age} outside the range covered, {first:g} to {last:g}")
+            if len(where := np.flatnonzero(own & rows.valid)):
+                others = {name: table.columns[name].iloc[where] for name in self.covariates}
+                people = People(ages[where], y[where], others, reading.extrapolate)
+                parts.append((curves, where, people))
+        return parts
+
+
+def lines_of(centiles: Sequence[float], sd: float | Sequence[float]) -> dict[str, float]:
+    """Return the z-score of each centile and SD line, by the name of its column."""
+    scores = np.ravel(np.array(sd, dtype=float))
+    if not np.isfinite(scores).all():
+        raise ValueError(f"z-scores must be finite numbers, not {sd!r}.")
+    wanted = percents(centiles) if np.size(centiles) or not scores.size else ()
+    lines = {centile_name(percent): float(sc.ndtri(percent / 100)) for percent in wanted}
+    return lines | {f"SD{abs(z):.10g}{'neg' * int(z < 0)}": float(z) for z in scores}
+
+
+def _round_step(span: float) -> float:
+    least = span / _MOST_DEFAULT_AGES
+    steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
+    return float(steps[steps >= least][0])
+
+
+def _multiples(step: float, first: float, last: float) -> Floats:
+    counts = np.arange(np.ceil(first / step - 1e-9), np.floor(last / step + 1e-9) + 1)
+    ages = np.array([float(f"{age:.12g}") + 0.0 for age in counts * step])
+    return ages if len(ages) > 1 else np.array([first, last])
