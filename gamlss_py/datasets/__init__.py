@@ -4,7 +4,9 @@ from importlib.resources import files
 
 import pandas as pd
 
-__all__ = ["nhanes_children"]
+from .simulated import simulated_school_entry
+
+__all__ = ["nhanes_children", "simulated_school_entry"]
 
 
 def nhanes_children() -> pd.DataFrame:
