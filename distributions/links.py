@@ -38,6 +38,11 @@ class Link:
     image: Support
     has_units: bool = False
 
+    @property
+    def falls(self) -> bool:
+        """Whether the predictor falls as the parameter rises."""
+        return self.name.startswith("inverse")
+
     def __reduce__(self) -> tuple[Any, ...]:
         return link, (self.name,)
 
@@ -67,6 +72,13 @@ LINKS = {
             UNIT,
         ),
         Link("inverse", lambda value: np.divide(1, value), lambda eta: 1 / eta, REAL, True),
+        Link(
+            "inverse_squared",
+            lambda value: np.power(value, -2.0),
+            lambda eta: eta**-0.5,
+            POSITIVE,
+            True,
+        ),
         # A negative predictor must leave the range rather than fold back into it.
         Link("sqrt", np.sqrt, lambda eta: eta * absolute(eta), POSITIVE, has_units=True),
     )

@@ -6,6 +6,8 @@ from pkgutil import extend_path
 __path__ = extend_path(__path__, __name__)
 
 from . import datasets, distributions, quantile, smoothers
+from .classical import ClassicalFit, glm, lm
+from .comparison.ranking import compare
 from .errors import ConvergenceWarning, DataError, FitWarning, FormulaError, PredictionWarning
 from .inference.bootstrap import Bootstrap, bootstrap
 from .model import gamlss
@@ -14,6 +16,7 @@ from .results.gamlss_fit import GamlssFit
 
 __all__ = [
     "Bootstrap",
+    "ClassicalFit",
     "ConvergenceWarning",
     "DataError",
     "FitWarning",
@@ -22,9 +25,12 @@ __all__ = [
     "PredictionWarning",
     "QuantileFit",
     "bootstrap",
+    "compare",
     "datasets",
     "distributions",
     "gamlss",
+    "glm",
+    "lm",
     "quantile",
     "quantreg",
     "smoothers",

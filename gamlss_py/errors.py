@@ -33,6 +33,14 @@ def warn(message: str, category: type[Warning]) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
+def warn_of(alarm: str, cautions: tuple[str, ...]) -> None:
+    """Give a fit's warnings."""
+    if alarm:
+        warn(alarm, ConvergenceWarning)
+    for caution in cautions:
+        warn(caution, FitWarning)
+
+
 def count(number: int, noun: str) -> str:
     """Return "1 row" or "2,500 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

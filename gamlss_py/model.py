@@ -7,7 +7,7 @@ from gamlss_py.distributions import Family
 
 from .engine.climb import Method
 from .engine.specification import Specification
-from .errors import ConvergenceWarning, FitWarning, FormulaError, warn
+from .errors import FormulaError, warn_of
 from .formulas.reading import option_hint, read_formulas
 from .formulas.sample import Weighting
 from .formulas.table import Data
@@ -85,10 +85,7 @@ def gamlss(
     fit = GamlssFit.of(
         Specification(chosen, texts, response, terms, weighting, robust, method), data
     )
-    if not fit.converged:
-        warn(fit.alarm, ConvergenceWarning)
-    for caution in fit.cautions:
-        warn(caution, FitWarning)
+    warn_of(fit.alarm, fit.cautions)
     return fit
 
 

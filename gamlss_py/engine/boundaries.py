@@ -95,7 +95,7 @@ def find_boundaries(climb: Climb, flat: Floats) -> list[Boundary]:
     loose = spread > max(_LOOSE, 1e-4 * spread.max())
     found = []
     for k, (parameter, link) in enumerate(zip(family.parameters, family.links, strict=True)):
-        rising = -1 if link.name == "inverse" else 1
+        rising = -1 if link.falls else 1
         ends = np.where(
             loose[k] & (np.abs(travelled[k]) > _TRAVELLED), rising * np.sign(travelled[k]), 0
         )

@@ -44,7 +44,7 @@ def row_terms(
         terms = np.empty((1 + len(units) + len(kernel.pairs(len(units))), len(outcome.y)))
         some = outcome.take(numerical)
         terms[:, numerical] = _by_differences(
-            lambda eta: _log_likelihood(family, some, eta), predictors[:, numerical], units
+            lambda eta: log_likelihood(family, some, eta), predictors[:, numerical], units
         )
         if (exact := ~numerical).any():
             some = outcome.take(exact)
@@ -54,18 +54,19 @@ def row_terms(
     return terms
 
 
-def _log_likelihood(family: Family, outcome: Outcome, predictors: Floats) -> Floats:
+def log_likelihood(family: Family, outcome: Outcome, predictors: Floats) -> Floats:
+    """Return each row's log-likelihood, without compiling anything."""
     values = {**parameters_at(family, predictors), **outcome.known}
     result, censored = np.empty(len(outcome.y)), outcome.censored
     if (exact := ~censored).any():
         result[exact] = family(**{k: v[exact] for k, v in values.items()}).logpdf(outcome.y[exact])
     if outcome.bounds is not None:
         own = {name: value[censored] for name, value in values.items()}
-        result[censored] = _log_between(family, own, *outcome.bounds[:, censored])
+        result[censored] = log_between(family, own, *outcome.bounds[:, censored])
     return result
 
 
-def _log_between(family: Family, values: dict[str, Floats], lower: Floats, upper: Floats) -> Floats:
+def log_between(family: Family, values: dict[str, Floats], lower: Floats, upper: Floats) -> Floats:
     """Return log P(lower < Y <= upper), from whichever tail keeps its digits."""
 
     def difference(rows: Floats, tail: str, far: Floats, near: Floats) -> Floats:

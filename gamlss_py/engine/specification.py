@@ -62,13 +62,21 @@ class Specification:
     robust: bool
     method: Method
 
-    def solve(self, data: Data) -> Solution:
-        """Read the data, and fit the model from scratch."""
+    def read(self, data: Data) -> tuple[Response, Sample]:
+        """Read and check the rows that the model uses. Also return the response as learnt."""
         response = copy.deepcopy(self.response)
         covariates = [name for terms in self.terms.values() for name in terms.columns]
         sample = Sample.read(data, response, covariates, self.weighting)
         sample = replace(sample, outcome=within_support(self.family, sample.outcome))
         check_response(self.family, response, sample)
+        return response, sample
+
+    def solve(self, data: Data) -> Solution:
+        """Read the data, and fit the model from scratch."""
+        return self.solve_on(*self.read(data))
+
+    def solve_on(self, response: Response, sample: Sample) -> Solution:
+        """Fit rows that have been read, from scratch."""
 
         def fit(matrix: DesignMatrix) -> tuple[Climb, Estimate, Floats]:
             check_levels(self.family, matrix.design, sample)

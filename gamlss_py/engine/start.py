@@ -196,7 +196,7 @@ def _inside_link(family: Family, guess: Floats, shares: Floats) -> Floats:
             f"The {link.name} link keeps {family.parameter_names[0]} in {link.image}, where no "
             "value of the response lies. Choose another link."
         )
-    if reachable.all() and link.name != "inverse":
+    if reachable.all() and not link.falls:
         return link.forward(guess)
     typical = np.average(guess[reachable], weights=shares[reachable])
     # One tiny value would dominate a least-squares fit of inverses.

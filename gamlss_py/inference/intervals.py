@@ -140,7 +140,7 @@ def _mapped(scale: Link, centre: Floats, reach: Floats) -> Floats:
     ends = np.array([centre - reach, centre + reach])
     with np.errstate(all="ignore"):
         limits = scale.inverse(ends)
-    if scale.name == "inverse":
+    if scale.falls:
         # The interval may hold 0, whose inverse is infinite.
         limits = np.where(ends * centre <= 0, np.sign(centre) * np.inf, limits)[::-1]
     else:

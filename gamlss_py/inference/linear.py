@@ -65,7 +65,7 @@ def coefficients(fit: Estimated, exponentiate: bool = False, level: float = 0.95
 def covariance(fit: "GamlssFit") -> pd.DataFrame:
     """Return the covariance of `coefficients`. It is NaN for any that is at a boundary."""
     labels, matrix = fit.design.reported()
-    known = np.where(np.isfinite(fit.coefficients()["std_error"]), 1, np.nan)
+    known = np.where(np.isfinite(coefficients(fit)["std_error"]), 1, np.nan)
     index = pd.MultiIndex.from_tuples(labels, names=["parameter", "term"])
     return pd.DataFrame(
         matrix @ fit.uncertainty.covariance @ matrix.T * np.outer(known, known), index, index

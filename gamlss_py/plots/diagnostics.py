@@ -31,6 +31,13 @@ def _draw_ordered(axes: "Axes", expected: Floats, heights: Floats) -> None:
     axes.plot(expected[shown], heights[shown], "o", markersize=2.5, markeredgewidth=0, color=INK)
 
 
+def draw_quantiles(axes: "Axes", group: Group) -> None:
+    """Draw a normal Q-Q plot."""
+    _draw_ordered(axes, group.expected, group.residuals)
+    axes.axline((0, 0), slope=1, color=ACCENT, linewidth=1)
+    label(axes, "normal quantile", "residual", "Normal Q-Q")
+
+
 def plot_residuals(fit: "GamlssFit", x: str | None = None, seed: int | None = 0) -> "Figure":
     """Draw the residuals against the first parameter and a covariate, their density and a Q-Q plot.
 
@@ -59,9 +66,7 @@ def plot_residuals(fit: "GamlssFit", x: str | None = None, seed: int | None = 0)
     density.hist(group.residuals, bins, weights=group.weights, density=True, color=INK, alpha=0.45)
     density.plot(z, _normal_density(z), color=ACCENT)
     label(density, "residual", "density", "Beside the standard normal")
-    _draw_ordered(quantiles, group.expected, group.residuals)
-    quantiles.axline((0, 0), slope=1, color=ACCENT, linewidth=1)
-    label(quantiles, "normal quantile", "residual", "Normal Q-Q")
+    draw_quantiles(quantiles, group)
     return figure
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gamlss_py.errors import ConvergenceWarning, FitWarning, FormulaError, warn
+from gamlss_py.errors import FormulaError, warn_of
 from gamlss_py.formulas.reading import option_hint, read_formulas
 from gamlss_py.formulas.sample import Weighting
 from gamlss_py.formulas.table import Data
@@ -86,8 +86,5 @@ def quantreg(
     method = ErrorMethod(se, replicates, seed)
     method.check(bool(terms[PREDICTOR].smooths), weighting)
     fit = QuantileFit.of(Specification(formula, response, terms, weighting, levels, method), data)
-    if not fit.converged:
-        warn(fit.alarm, ConvergenceWarning)
-    for caution in fit.cautions:
-        warn(caution, FitWarning)
+    warn_of(fit.alarm, fit.cautions)
     return fit

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 def summary(fit: "GamlssFit") -> Summary:
     """Describe the fit: as text in a terminal, and as tables in a notebook."""
     facts = {
-        "Response": _response(fit),
+        "Response": response_of(fit),
         "Observations": fit._observations(),
         "Deviance": f"{fit.deviance:,.2f} with {fit.edf:.2f} effective degrees of freedom",
         "AIC, BIC": f"{fit.aic:,.2f}, {fit.bic:,.2f}",
-        "Std. errors": _errors(fit),
+        "Std. errors": errors_of(fit),
         "Converged": "yes" if fit.converged else "NO",
     }
     notes = [f"{boundary}." for boundary in fit.boundaries]
@@ -34,14 +34,16 @@ def summary(fit: "GamlssFit") -> Summary:
     return Summary.of(title, facts, _tables(fit), [*notes, *fit.cautions], fit.alarm)
 
 
-def _response(fit: "GamlssFit") -> str:
+def response_of(fit: "GamlssFit") -> str:
+    """Name the response, with its censoring or its levels."""
     response, censored = fit.response, int(fit.sample.outcome.censored.sum())
     if response.levels:
         return f"{response}; a success is {response.levels[1]!r} rather than {response.levels[0]!r}"
     return f"{response.node}" + (f", censored in {count(censored, 'row')}" if censored else "")
 
 
-def _errors(fit: "GamlssFit") -> str:
+def errors_of(fit: "GamlssFit") -> str:
+    """Say where the standard errors come from."""
     weighting, freedom = fit.sample.weighting, fit.uncertainty.degrees_of_freedom
     if weighting.is_design:
         kind = "design-based" if weighting.survey_weights or weighting.strata else "cluster-robust"

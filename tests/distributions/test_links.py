@@ -16,6 +16,7 @@ AT_A_QUARTER = {
     "probit": -0.6744897501960817,
     "cloglog": -1.2458993237072382,
     "inverse": 4,
+    "inverse_squared": 16,
     "sqrt": 0.5,
 }
 

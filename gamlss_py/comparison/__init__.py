@@ -1,0 +1,1 @@
+"""Comparing models, testing them against each other, and choosing among them."""

@@ -1,0 +1,139 @@
+"""Several models put on one footing: the same rows, the same response and the same measure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gamlss_py.errors import DataError, FormulaError, count, some
+from gamlss_py.results.fit import Fit
+from gamlss_py.smoothers.rows import Floats
+
+from . import foreign
+from .likelihoods import Likelihood
+
+Models = Mapping[str, Any] | Sequence[Any]
+"""Fitted models by name, or a list of them."""
+
+UNIT_INTERVAL = "scored by its probability of the unit interval round each count"
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """A model's log-likelihood in each row, or None with the reason among the notes."""
+
+    by_row: Floats | None
+    weights: Floats
+    edf: float
+    notes: Sequence[str]
+
+    @property
+    def loglik(self) -> float:
+        """The total, or NaN."""
+        return np.nan if self.by_row is None else float(self.weights @ self.by_row)
+
+
+def named(models: Models) -> dict[str, Any]:
+    """Name the models of a list by their families and, if those repeat, by their places."""
+    if not isinstance(models, Mapping | list | tuple) or not models:
+        raise FormulaError("Give the models as a dict, such as {'BCT': fit, 'gamma': other}.")
+    if isinstance(models, Mapping):
+        return dict(models)
+    names = [str(getattr(getattr(m, "family", None), "name", "model")) for m in models]
+    return {
+        f"{name} {place}" if names.count(name) > 1 else name: model
+        for place, (name, model) in enumerate(zip(names, models, strict=True), 1)
+    }
+
+
+def matched(models: Mapping[str, Any]) -> tuple[dict[str, Likelihood], dict[str, Floats]]:
+    """Return each model's likelihood, and the order that lines its rows up with the first's."""
+    found = {
+        name: Likelihood.of(model) if isinstance(model, Fit) else foreign.likelihood_of(model)
+        for name, model in models.items()
+    }
+    first = next(iter(found))
+    return found, {name: _order(first, found[first], name, own) for name, own in found.items()}
+
+
+def scores(models: Mapping[str, Any]) -> dict[str, Score]:
+    """Score every model on the rows of the first, or refuse if they cannot be compared."""
+    found, orders = matched(models)
+    usable = {name: own for name, own in found.items() if not own.reason}
+    as_counts = any(own.discrete for own in usable.values())
+    masses = {name: own.masses[orders[name]] for name, own in usable.items() if not own.no_density}
+    results = {}
+    for name, own in found.items():
+        order, reason = orders[name], own.reason or ("" if as_counts else own.no_density)
+        if not reason and not as_counts and any((m > masses[name]).any() for m in masses.values()):
+            reason = "it has a density where another model has a probability, such as at 0"
+        by_row = None if reason else own.by_row(as_counts)[order]
+        if by_row is not None and not np.isfinite(by_row).all():
+            where = some(own.index[order][~np.isfinite(by_row)].tolist())
+            by_row, reason = None, f"its likelihood is zero or infinite in the rows {where}"
+        notes = [f"no GAIC: {reason}"] if reason else [*_treatment(own, as_counts), *own.notes]
+        results[name] = Score(by_row, own.weights[order], own.edf, notes)
+    return results
+
+
+def _treatment(own: Likelihood, as_counts: bool) -> list[str]:
+    if own.discrete:
+        return []
+    if as_counts:
+        return [UNIT_INTERVAL]
+    return [f"with the Jacobian to {own.scale.original}"] if own.scale.steps else []
+
+
+def _close(a: Floats, b: Floats) -> Floats:
+    return np.isclose(a, b, rtol=1e-9, atol=1e-12 * np.abs(a[np.isfinite(a)]).max(initial=0))
+
+
+def _order(first: str, a: Likelihood, second: str, b: Likelihood) -> Floats:
+    order, pair = np.arange(len(b.y)), f"{first!r} and {second!r}"
+    if not a.index.equals(b.index):
+        relabelled = len(a.y) == len(b.y) and _close(a.y, b.y).all()
+        if len(a.y) == len(b.y) and b.index.is_unique and b.index.isin(a.index).all():
+            by_label = b.index.get_indexer(a.index)
+            if not relabelled or _close(a.y, b.y[by_label]).all():
+                order = by_label
+        elif not relabelled:
+            raise DataError(_different_rows(first, a, second, b))
+    if (other := ~_close(a.y, b.y[order]) | ~_same_form(a, b, order)).any():
+        raise DataError(
+            f"{pair} model different responses: {a.scale.original} and {b.scale.original} differ "
+            f"in their values, trials or censoring in {_rows(a.index[other])}. If one is a "
+            "function of the other, write that in the formula, as in 'log(y) ~ x'."
+        )
+    if (other := ~_close(a.weights, b.weights[order])).any():
+        raise DataError(
+            f"{pair} have different weights in {_rows(a.index[other])}. Fit both with the same."
+        )
+    return order
+
+
+def _same_form(a: Likelihood, b: Likelihood, order: Floats) -> Floats:
+    mine, theirs = a.outcome, b.outcome.take(order)
+    same = mine.censored == theirs.censored
+    if mine.bounds is not None and theirs.bounds is not None:
+        same &= _close(mine.bounds, theirs.bounds).all(axis=0)
+    if mine.known and theirs.known:
+        same &= mine.known["trials"] == theirs.known["trials"]
+    return same
+
+
+def _rows(labels: Any) -> str:
+    return f"{count(len(labels), 'row')} ({some(labels.tolist())})"
+
+
+def _different_rows(first: str, a: Likelihood, second: str, b: Likelihood) -> str:
+    extras = [
+        f"; only {name!r} has {_rows(extra)}"
+        for name, own, other in ((first, a, b), (second, b, a))
+        if len(extra := own.index[~own.index.isin(other.index)])
+    ]
+    return (
+        f"{first!r} and {second!r} were fitted to different rows ({len(a.y):,} and {len(b.y):,})"
+        f"{''.join(extras)}. Likelihoods of different rows cannot be compared. Drop the rows that "
+        "lack a value for any of the models first, as with data.dropna(subset=[...])."
+    )
