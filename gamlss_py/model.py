@@ -78,7 +78,7 @@ def gamlss(
     """
     if method not in ("mixed", "rs"):
         raise FormulaError(f"method must be 'mixed' or 'rs', not {method!r}.")
-    chosen = _family(family, links)
+    chosen = checked_family(family, links)
     weighting = Weighting(freq_weights, survey_weights, strata, cluster)
     texts = _by_parameter(chosen, formula, formulas)
     response, terms = read_formulas(texts, data, weighting, "trials" in chosen.known, trials)
@@ -89,7 +89,8 @@ def gamlss(
     return fit
 
 
-def _family(family: str | Family, links: Mapping[str, str] | None) -> Family:
+def checked_family(family: str | Family, links: Mapping[str, str] | None) -> Family:
+    """Look a family up and give it its links, with a `FormulaError` if either is unknown."""
     if not isinstance(links, Mapping | None):
         raise FormulaError(f"links must be a dict, such as {{'mu': 'log'}}, not {links!r}.")
     try:

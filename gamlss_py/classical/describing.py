@@ -45,7 +45,7 @@ def summary(fit: "ClassicalFit") -> Summary:
     terms = " ".join(split_formula(fit.specification.formulas["mu"])[1].split())
     table = fit.coefficients().drop(columns=["parameter", "statistic"])
     notes = [*(f"{boundary}." for boundary in fit.boundaries), *fit.cautions]
-    has_spread = fit.family.name == "PO" or (fit.family.known and fit.sample.outcome.y.max() > 1)
+    has_spread = fit.family.name == "PO" or (fit.family.known and fit.sample.exceeds_one)
     if plain and has_spread and fit.dispersion > _OVERDISPERSED:
         notes.append(
             "The counts vary more than the family allows, so these errors are too small. Use "

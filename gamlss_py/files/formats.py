@@ -62,11 +62,13 @@ def _delimited(path: Path, encoding: str | None) -> Grid:
         text = "\0" if found is None else str(found)
     if "\0" in text:
         raise DataError(
-            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. If it is a workbook, give it its "
-            "extension; otherwise name its encoding, or save it again as CSV in UTF-8."
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. If it is a workbook, give it "
+            "its extension; otherwise name its encoding, or save it again as CSV in UTF-8."
         )
     lines = io.StringIO(text.lstrip("\ufeff"), newline="").readlines()
-    sample = "".join([line for line in lines[: 2 * _SNIFFED_LINES] if line.strip()][:_SNIFFED_LINES])
+    sample = "".join(
+        [line for line in lines[: 2 * _SNIFFED_LINES] if line.strip()][:_SNIFFED_LINES]
+    )
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t|")) if sample else None
     rows: Grid = []
     try:

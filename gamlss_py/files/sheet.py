@@ -81,7 +81,9 @@ class Sheet:
     def labels(self, name: str) -> pd.Series:
         """Read a column of categories, without the spaces around them."""
         cells = self.text(name)
-        return cells.map({c: None if is_missing(c) else " ".join(c.split()) for c in cells.unique()})
+        return cells.map(
+            {c: None if is_missing(c) else " ".join(c.split()) for c in cells.unique()}
+        )
 
     def is_numeric(self, name: str) -> bool:
         """Tell whether most of a column's cells are numbers."""

@@ -70,7 +70,7 @@ class Spelling:
             other = "comma" if style == "point" else "point"
             if self._needs[other].any():
                 raise DataError(
-                    f"{self._found(self._needs[other])}, with a decimal {other} where the rest have "
+                    f"{self._found(self._needs[other])}, with a decimal {other} where others have "
                     f"a decimal {style}. Correct that, or accept both with --decimal either."
                 )
             values = self._point if style == "point" else self._comma
@@ -114,6 +114,6 @@ class Spelling:
 
     def _found(self, chosen: np.ndarray) -> str:
         cells = self.cells[chosen[self._codes]]
-        others = f" (and the like in {'rows' if len(cells) > 2 else 'row'} {some(list(cells.index[1:]))})"
+        others = f" (and the like in row{'s' * (len(cells) > 2)} {some(cells.index[1:])})"
         found = f"Column {cells.name!r} has {cells.iloc[0][:60]!r} in row {cells.index[0]}"
         return found + (others if len(cells) > 1 else "")

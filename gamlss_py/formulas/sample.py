@@ -148,6 +148,11 @@ class Sample:
         """The number of rows whose response is censored."""
         return int(self.outcome.censored.sum())
 
+    @property
+    def exceeds_one(self) -> bool:
+        """Whether any response is above 1, as counts of several trials are."""
+        return bool(self.outcome.y.max() > 1)
+
     def take(self, rows: Floats, weights: Floats) -> "Sample":
         """Keep the rows at some positions, which may repeat, with new weights."""
         return replace(

@@ -97,7 +97,9 @@ def growth_reference(
     settings = {"power": power, "family": len(plan.families or ()) == 1, "smoothness": df}
     left_out = rows.left_out()
     counts = {str(why): int(n) for why, n in left_out.iloc[:, -1].value_counts().items()}
-    method = Method(plan.c, tuple(k for k, v in settings.items() if v), bool(rising), screen, counts)
+    method = Method(
+        plan.c, tuple(k for k, v in settings.items() if v), bool(rising), screen, counts
+    )
     reference = GrowthReference(y, age, by, curves, method, left_out)
     rows.warn_of_errors()
     for group, own in curves.items():
@@ -186,9 +188,8 @@ class _Rows:
             own, subject = self._of(group), f"{self.by} = {group!r}" if self.by else "The table"
             if own.sum() < FEWEST_ROWS:
                 raise DataError(
-                    f"{subject} has only {count(own.sum(), 'usable row')} ({self.table.where(own)}), "
-                    f"and a reference needs {FEWEST_ROWS}. Add data; or correct, merge or remove "
-                    "that group."
+                    f"{subject} has only {count(own.sum(), 'usable row')}, and a reference needs "
+                    f"{FEWEST_ROWS}. Add data, or correct or remove {self.table.where(own)}."
                 )
             for name, values in ((self.plan.age, self.age[own]), (self.plan.y, self.y[own])):
                 if not np.ptp(values):

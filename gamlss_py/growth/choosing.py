@@ -114,7 +114,9 @@ class Chooser:
             if name in self.plan.df or _is_surely_curved(best.fit, name):
                 continue
             df = {**best.model.df, name: CONSTANT}
-            flat = ", ".join(key for key in best.model.family.parameter_names if df.get(key) == CONSTANT)
+            flat = ", ".join(
+                key for key in best.model.family.parameter_names if df.get(key) == CONSTANT
+            )
             trials.append(self._try(f"constant {flat}", replace(best.model, df=df)))
             best = min(best, trials[-1], key=self._gaic)
         return self._best("smoothness", trials) if len(trials) > 1 else best
@@ -159,7 +161,9 @@ class Chooser:
             return "1"
         x = quoted(plan.age) + ("" if model.power == 1 else f"^{model.power!r}")
         rising = plan.rising and parameter == model.family.parameter_names[0]
-        return f"{'pbm' if rising else 'pb'}({x}, {f'c={plan.c!r}' if df is None else f'df={df!r}'})"
+        return (
+            f"{'pbm' if rising else 'pb'}({x}, {f'c={plan.c!r}' if df is None else f'df={df!r}'})"
+        )
 
 
 def _is_surely_curved(fit: GamlssFit, parameter: str) -> bool:

@@ -234,7 +234,9 @@ class GrowthReference(Reference):
         for group, curves in self.curves.items():
             shown = curves.choices[["step", "candidate", "edf", "delta", "note"]]
             tables[f"Models tried for {group}"] = shown
-        return Summary.of(f"Growth reference of {self.y} by {self.age}", facts, tables, self.notes())
+        return Summary.of(
+            f"Growth reference of {self.y} by {self.age}", facts, tables, self.notes()
+        )
 
     def notes(self) -> list[str]:
         """Return the cautions of the chosen models, and the parameters that are at a boundary."""

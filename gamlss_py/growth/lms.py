@@ -34,7 +34,7 @@ _Z95 = float(sc.ndtri(0.95))
 _PLAIN = "y = M*(1 + L*S*z)^(1/L)"
 _FORMULAS = {
     "lms": _PLAIN,
-    "who": f"{_PLAIN} within 3 SD; beyond, each SD adds the distance from the 2 SD to the 3 SD line",
+    "who": f"{_PLAIN} within 3 SD; beyond, each SD adds the distance between the 2 and 3 SD lines",
     "cdc": f"{_PLAIN} up to P95; above, the centile is 90 + 10*Phi((y - P95)/sigma)",
 }
 

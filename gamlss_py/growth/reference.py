@@ -136,7 +136,9 @@ class Reference:
         step = _round_step(max(np.ptp(curves.ages) for curves in self.curves.values()))
         frames = []
         for group, curves in self.curves.items():
-            own = _multiples(step, *curves.ages) if ages is None else np.ravel(np.array(ages, float))
+            own = (
+                _multiples(step, *curves.ages) if ages is None else np.ravel(np.array(ages, float))
+            )
             first = {self.by: group} if self.by else {}
             frames.append(pd.DataFrame({**first, self.age: own, **curves.typical(), **at}))
         return pd.concat(frames, ignore_index=True)
@@ -240,7 +242,9 @@ class Reference:
             if not reading.extrapolate:
                 margin = 1e-9 * (last - first)
                 outside = (ages < first - margin) | (ages > last + margin)
-                rows.reject(own & outside, f"{age} outside the range covered, {first:g} to {last:g}")
+                rows.reject(
+                    own & outside, f"{age} outside the range covered, {first:g} to {last:g}"
+                )
             if len(where := np.flatnonzero(own & rows.valid)):
                 others = {name: table.columns[name].iloc[where] for name in self.covariates}
                 people = People(ages[where], y[where], others, reading.extrapolate)

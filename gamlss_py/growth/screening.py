@@ -57,7 +57,7 @@ def _among_positives(ratio: Floats, score: Floats) -> Floats:
 
 def _against_deciles(y: Floats, age: Floats) -> tuple[Floats, Floats]:
     """Return the distance from the median at that age: as it is, and in that side's SDs."""
-    ages, which, counts = np.unique(age, return_inverse=True, return_counts=True)
+    _, which, counts = np.unique(age, return_inverse=True, return_counts=True)
     rank = ((np.cumsum(counts) - counts / 2) / len(age))[which]
     pieces = int(np.clip(len(y) // _ROWS_PER_PIECE, 1, _MOST_PIECES))
     knots = np.unique(np.quantile(rank, np.linspace(0, 1, pieces + 1), method="nearest"))

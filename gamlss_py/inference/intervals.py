@@ -125,7 +125,9 @@ def centile_intervals(
         for percent in wanted:
             estimate, z = each.ppf(percent / 100), sc.ndtri(percent / 100)
             reach = margins.of(margins.slopes(lambda eta, y=estimate: at(eta).zscore(y)))  # type: ignore[misc]
-            results[percent] = np.array([estimate, value_at_z(each, z - reach), value_at_z(each, z + reach)])
+            results[percent] = np.array(
+                [estimate, value_at_z(each, z - reach), value_at_z(each, z + reach)]
+            )
         return long_frame(rows, "centile", results)
 
 

@@ -30,7 +30,9 @@ def write_design(design: Design) -> Json:
         "blocks": [_write_block(block, nodes) for block in design.blocks],
         "parts": [_write_part(part) for part in design.parts],
         "offsets": [[nodes.index(node) for node in own] for own in design.offsets],
-        "limits": [[nodes.index(node), float(low), float(high)] for node, low, high in design.limits],
+        "limits": [
+            [nodes.index(node), float(low), float(high)] for node, low, high in design.limits
+        ],
         "large_factor": nodes.index(design.large_factor) if design.large_factor else None,
     }
 
@@ -121,4 +123,6 @@ def _read_smooth(saved: Json, predictor: int, block: int) -> Smooth:
     term = SmoothTerm(parsed.call, parsed.covariates, parsed.by, Rule(*saved["smoothness"]))
     penalties = np.atleast_2d(read_array(saved["penalties"]))
     gram = saved["gram"] and read_array(saved["gram"])
-    return Smooth(saved["label"], term, predictor, block, int(saved["unpenalised"]), penalties, gram)
+    return Smooth(
+        saved["label"], term, predictor, block, int(saved["unpenalised"]), penalties, gram
+    )

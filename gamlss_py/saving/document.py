@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from gamlss_py.classical import ClassicalFit
 from gamlss_py.errors import DataError, FormulaError
 from gamlss_py.files.writing import FilePath, write_whole
 from gamlss_py.growth.fitted import GrowthReference
@@ -13,7 +14,7 @@ from gamlss_py.growth.lms import LmsReference
 from gamlss_py.quantile_regression import QuantileFit
 from gamlss_py.results.gamlss_fit import GamlssFit
 
-from . import fits, quantiles, references
+from . import classical, fits, quantiles, references
 from .values import Json
 
 FORMAT = "gamlss-py"
@@ -21,6 +22,7 @@ VERSION = 1
 
 _KINDS: dict[str, tuple[type, Callable[[Any], Json], Callable[[Json], Any]]] = {
     "gamlss": (GamlssFit, fits.write_gamlss, fits.read_gamlss),
+    "classical": (ClassicalFit, classical.write_classical, classical.read_classical),
     "quantile": (QuantileFit, quantiles.write_quantiles, quantiles.read_quantiles),
     "growth_reference": (GrowthReference, references.write_growth, references.read_growth),
     "lms_table": (LmsReference, references.write_lms, references.read_lms),

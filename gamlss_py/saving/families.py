@@ -25,7 +25,9 @@ def write_family(family: Any) -> Json:
     """Write a family with all of its links, so that a later default cannot change it."""
     saved: Json = {"name": family.name, "links": {p.name: p.link for p in family.parameters}}
     identity = type(family), family.name, family.title
-    if any((type(known), known.name, known.title) == identity for known in distributions.registered()):
+    if any(
+        (type(known), known.name, known.title) == identity for known in distributions.registered()
+    ):
         return saved
     for name, (kinds, _) in _BUILDERS.items():
         if type(family) in kinds:

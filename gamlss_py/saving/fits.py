@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from gamlss_py.distributions import Family
 from gamlss_py.engine.specification import Solution, Specification
 from gamlss_py.formulas.design import Design
 from gamlss_py.formulas.expressions import Column, Constant
@@ -63,11 +64,11 @@ class Common:
         return cls(formulas, terms, plain, response, sample, covariates, design)
 
 
-def write_gamlss(fit: GamlssFit) -> Json:
-    """Write a GAMLSS."""
+def write_gamlss(fit: GamlssFit, family: Json | None = None) -> Json:
+    """Write a GAMLSS. A linear model brings its `family` already written."""
     specification = fit.specification
     return {
-        "family": write_family(fit.family),
+        "family": family or write_family(fit.family),
         "robust": bool(specification.robust),
         "method": specification.method,
         "cautions": list(fit.cautions),
@@ -76,9 +77,9 @@ def write_gamlss(fit: GamlssFit) -> Json:
     }
 
 
-def read_gamlss(saved: Json) -> GamlssFit:
+def read_gamlss(saved: Json, family: Family | None = None) -> GamlssFit:
     """Undo `write_gamlss`."""
-    family = read_family(saved["family"])
+    family = family or read_family(saved["family"])
     common = Common.read(saved, "trials" in family.known)
     estimate, uncertainty = read_estimate(saved["estimate"], common.design)
     specification = Specification(

@@ -23,7 +23,12 @@ class _SavedSolution(Solution):
     """Estimates with the errors of the fit's own method. Any other needs the rows."""
 
     def __init__(self, saved: Json, common: Common, method: ErrorMethod) -> None:
-        self.design, self.sample, self._saved, self._own = common.design, common.sample, saved, method
+        self.design, self.sample, self._saved, self._own = (
+            common.design,
+            common.sample,
+            saved,
+            method,
+        )
         self.quantiles = read_array(saved["quantiles"])
         pairs = [read_estimate(estimate, self.design) for estimate in saved["estimates"]]
         self._ones = [OneQuantile(self.design, e, errors, e.converged) for e, errors in pairs]

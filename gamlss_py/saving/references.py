@@ -61,7 +61,9 @@ def _write_choices(choices: pd.DataFrame) -> Json:
 
 def _read_choices(saved: Json) -> pd.DataFrame:
     numbers = {name: read_array(saved[name]) for name in _NUMBERS}
-    return pd.DataFrame({**{name: saved[name] for name in _TEXTS}, **numbers, "note": saved["note"]})
+    return pd.DataFrame(
+        {**{name: saved[name] for name in _TEXTS}, **numbers, "note": saved["note"]}
+    )
 
 
 def write_lms(reference: LmsReference) -> Json:

@@ -68,6 +68,10 @@ class CountedSample(Sample):
     def censored_rows(self) -> int:
         return int(self._saved["censored"])
 
+    @property
+    def exceeds_one(self) -> bool:
+        return bool(self._saved["exceeds_one"])
+
 
 def write_sample(sample: Sample) -> Json:
     """Write the counts, which `CountedSample` reads."""
@@ -77,6 +81,7 @@ def write_sample(sample: Sample) -> Json:
         "total_weight": sample.total_weight,
         "dropped": sample.dropped,
         "censored": sample.censored_rows,
+        "exceeds_one": sample.exceeds_one,
         "design_degrees_of_freedom": sample.units and sample.units.degrees_of_freedom,
         **{name: getattr(sample.weighting, name) for name in _WEIGHTING},
     }
