@@ -15,8 +15,8 @@ from gamlss_py.smoothers.rows import Floats
 _FOLD, _SLIP = 4.0, 5.0
 # Any other error is this many SDs out, with the SD taken from the far tail, and past a gap.
 _FAR, _GAP = 10.0, 1.5
-# Zeros and negatives are real if they are this common, or if positive values come near zero too.
-_COMMON = 0.05
+# Zeros and negatives are real if they are this common, or are not this many SDs out.
+_COMMON, _APART = 0.05, 3.0
 _ROWS_PER_PIECE, _MOST_PIECES, _MOST_ROWS = 80, 20, 3_000
 _DECILE = float(sc.ndtri(0.9))
 
@@ -36,11 +36,17 @@ def gross_errors(y: Floats, age: Floats) -> Floats:
     positive = y > 0
     if positive.mean() > 1 - _COMMON:
         ratio, score = _against_deciles(np.log(y[positive]), age[positive])
-        if positive.all() or np.quantile(ratio, 0.01) > -np.log(_FOLD):
+        if positive.all() or _keeps_from_zero(y, age, ratio):
             errors = ~positive
             errors[positive] = _among_positives(ratio, score)
             return errors
     return _isolated(_against_deciles(y, age)[1])
+
+
+def _keeps_from_zero(y: Floats, age: Floats, ratio: Floats) -> bool:
+    """Tell whether the few zeros and negatives stand apart, as codes for a missing value do."""
+    apart = np.median(_against_deciles(y, age)[1][y <= 0]) < -_APART
+    return bool(apart and np.quantile(ratio, 0.01) > -np.log(_FOLD))
 
 
 def _among_positives(ratio: Floats, score: Floats) -> Floats:
@@ -61,6 +67,7 @@ def _against_deciles(y: Floats, age: Floats) -> tuple[Floats, Floats]:
     rank = ((np.cumsum(counts) - counts / 2) / len(age))[which]
     pieces = int(np.clip(len(y) // _ROWS_PER_PIECE, 1, _MOST_PIECES))
     knots = np.unique(np.quantile(rank, np.linspace(0, 1, pieces + 1), method="nearest"))
+    knots = knots if len(knots) > 1 else np.array([0.0, 1.0])
     basis = BSplines.clamped(knots, 1).rows(rank).matrix
     # Evenly spaced in age and then in value, so that the order of the rows cannot matter.
     used = np.lexsort((y, age))[:: -(-len(y) // _MOST_ROWS)]
