@@ -17,6 +17,8 @@ from .uncertainty import Uncertainty
 
 # Log lambda, from where a curve's best-known direction is halved. That spans all of its freedom.
 _GRID = np.arange(-20, 7, 0.25)
+# The quadratic model holds only near the fit. Far from it, it can favour absurdly rough curves.
+_MOST_ADDED_FREEDOM = 5.0
 
 
 def averaged(uncertainty: Uncertainty, estimate: Estimate) -> Uncertainty:
@@ -80,6 +82,8 @@ def _change(variances: Floats, values: Floats, shares: Floats) -> Floats:
     if data.max() < 1e-12:
         return np.zeros((len(data), len(data)))
     lambdas = data.max() * np.exp(_GRID)[:, None]
+    added = np.sum(data / (data + lambdas) - data / (data + 1), axis=1)
+    lambdas = lambdas[added <= _MOST_ADDED_FREEDOM]
     spreads = 1 / (data + lambdas)
     means = values / variances * spreads
     # The restricted likelihood, times a prior that is flat in the curve's degrees of freedom.
