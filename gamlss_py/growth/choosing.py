@@ -24,6 +24,8 @@ REAL_FAMILIES_BY_MEDIAN = ("NO", "TF", "SHASH")
 # The criterion is flat near its best power, so finer steps would gain nothing.
 _POWERS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0, 1.5)
 _FIRST_POWERS = (0.3, 1.0)
+# Among powers whose GAIC is this close to the least, the one nearest to 1 is taken.
+_TIE = 2.0
 
 Progress = Callable[[str], object]
 
@@ -104,7 +106,12 @@ class Chooser:
             waiting = [p for p in _POWERS[max(place - 1, 0) : place + 2] if p not in trials]
         if all(trial.fit is None for trial in trials.values()):
             return 1.0
-        return self._best("power", [trials[power] for power in sorted(trials)]).model.power
+        # A strong power leaves the youngest ages far apart, where the curves are poorly held.
+        least = min(map(self._gaic, trials.values()))
+        close = [power for power in trials if self._gaic(trials[power]) <= least + _TIE]
+        power = min(close, key=lambda power: abs(power - 1))
+        self._note("power", [trials[power] for power in sorted(trials)], trials[power])
+        return power
 
     def _simplest(self, best: _Trial) -> _Trial:
         """Try each curve but the first as a constant, which a penalised spline cannot become."""
@@ -132,12 +139,15 @@ class Chooser:
                 f"No model of {self.plan.y} could be fitted. For {best.name}: {best.note} Check "
                 "the data, or set a simpler model with family= and df=."
             )
+        self._note(step, trials, best)
+        return best
+
+    def _note(self, step: str, trials: Sequence[_Trial], best: _Trial) -> None:
         for trial in trials:
             gaic, edf = (self._gaic(trial), trial.fit.edf) if trial.fit else (np.nan, np.nan)
             # The cause of a failure can name rows, and this record is saved.
             note = "chosen" if trial is best else "" if trial.fit else "no sound fit; not ranked"
             self.record.append((step, trial.name, edf, gaic, gaic - self._gaic(best), note))
-        return best
 
     def _try(self, name: str, model: _Model) -> _Trial:
         self.tell(f"{model.family.name}, power {model.power:g}")

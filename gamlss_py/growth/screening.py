@@ -17,7 +17,7 @@ _FOLD, _SLIP = 4.0, 5.0
 _FAR, _GAP = 10.0, 1.5
 # Zeros and negatives are real if they are this common, or are not this many SDs out.
 _COMMON, _APART = 0.05, 3.0
-_ROWS_PER_PIECE, _MOST_PIECES, _MOST_ROWS = 80, 20, 3_000
+_ROWS_PER_PIECE, _MOST_PIECES, _MOST_ROWS = 150, 20, 4_000
 _DECILE = float(sc.ndtri(0.9))
 
 
