@@ -26,6 +26,8 @@ _POWERS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0, 1.5)
 _FIRST_POWERS = (0.3, 1.0)
 # Among powers whose GAIC is this close to the least, the one nearest to 1 is taken.
 _TIE = 2.0
+# With fewer rows than this for each degree of freedom, GAIC rewards curves that chase the points.
+_ROWS_PER_DF = 20
 
 Progress = Callable[[str], object]
 
@@ -50,6 +52,14 @@ class _Model:
     family: Family
     power: float
     df: Mapping[str, float | str]
+
+    def with_constant(self, name: str) -> "_Model":
+        return replace(self, df={**self.df, name: CONSTANT})
+
+    @property
+    def shape(self) -> str:
+        flat = [name for name in self.family.parameter_names if self.df.get(name) == CONSTANT]
+        return f"constant {', '.join(flat)}" if flat else "all curves"
 
 
 @dataclass(frozen=True)
@@ -81,7 +91,7 @@ class Chooser:
         """Run the three steps."""
         plan = self.plan
         power = plan.power or (self._power() if self.has_powers else 1.0)
-        trials = [self._try(f.name, _Model(f, power, plan.df)) for f in self._families()]
+        trials = [self._supportable(_Model(f, power, plan.df)) for f in self._families()]
         best = self._simplest(self._best("family", trials))
         assert best.fit is not None
         columns = ["step", "candidate", "edf", "gaic", "delta", "note"]
@@ -113,20 +123,30 @@ class Chooser:
         self._note("power", [trials[power] for power in sorted(trials)], trials[power])
         return power
 
+    def _supportable(self, model: _Model) -> _Trial:
+        """Fit a family, making its last curves constant until the rows can support the rest."""
+        trial = self._try(model.family.name, model)
+        for name in self._open_curves(model):
+            if trial.fit and _ROWS_PER_DF * trial.fit.edf <= trial.fit.sample.total_weight:
+                break
+            model = model.with_constant(name)
+            trial = self._try(f"{model.family.name}, {model.shape}", model)
+        return trial
+
     def _simplest(self, best: _Trial) -> _Trial:
         """Try each curve but the first as a constant, which a penalised spline cannot become."""
-        trials = [replace(best, name="curves" if not self.plan.df else "as set")]
-        for name in best.model.family.parameter_names[:0:-1]:
+        trials = [replace(best, name=best.model.shape)]
+        for name in self._open_curves(best.model):
             assert best.fit is not None
-            if name in self.plan.df or _is_surely_curved(best.fit, name):
-                continue
-            df = {**best.model.df, name: CONSTANT}
-            flat = ", ".join(
-                key for key in best.model.family.parameter_names if df.get(key) == CONSTANT
-            )
-            trials.append(self._try(f"constant {flat}", replace(best.model, df=df)))
-            best = min(best, trials[-1], key=self._gaic)
+            if not _is_surely_curved(best.fit, name):
+                model = best.model.with_constant(name)
+                trials.append(self._try(model.shape, model))
+                best = min(best, trials[-1], key=self._gaic)
         return self._best("smoothness", trials) if len(trials) > 1 else best
+
+    @staticmethod
+    def _open_curves(model: _Model) -> list[str]:
+        return [name for name in model.family.parameter_names[:0:-1] if name not in model.df]
 
     def _gaic(self, trial: _Trial) -> float:
         return trial.fit.gaic(self.plan.c) + trial.extra if trial.fit else np.inf
