@@ -7,7 +7,7 @@ from gamlss_py.distributions import Family
 
 from .engine.climb import Method
 from .engine.specification import Specification
-from .errors import ConvergenceWarning, FitWarning, FormulaError, warn
+from .errors import FormulaError, warn_of
 from .formulas.reading import option_hint, read_formulas
 from .formulas.sample import Weighting
 from .formulas.table import Data
@@ -78,21 +78,19 @@ def gamlss(
     """
     if method not in ("mixed", "rs"):
         raise FormulaError(f"method must be 'mixed' or 'rs', not {method!r}.")
-    chosen = _family(family, links)
+    chosen = checked_family(family, links)
     weighting = Weighting(freq_weights, survey_weights, strata, cluster)
     texts = _by_parameter(chosen, formula, formulas)
     response, terms = read_formulas(texts, data, weighting, "trials" in chosen.known, trials)
     fit = GamlssFit.of(
         Specification(chosen, texts, response, terms, weighting, robust, method), data
     )
-    if not fit.converged:
-        warn(fit.alarm, ConvergenceWarning)
-    for caution in fit.cautions:
-        warn(caution, FitWarning)
+    warn_of(fit.alarm, fit.cautions)
     return fit
 
 
-def _family(family: str | Family, links: Mapping[str, str] | None) -> Family:
+def checked_family(family: str | Family, links: Mapping[str, str] | None) -> Family:
+    """Look a family up and give it its links, with a `FormulaError` if either is unknown."""
     if not isinstance(links, Mapping | None):
         raise FormulaError(f"links must be a dict, such as {{'mu': 'log'}}, not {links!r}.")
     try:

@@ -125,11 +125,14 @@ def centile_intervals(
         for percent in wanted:
             estimate, z = each.ppf(percent / 100), sc.ndtri(percent / 100)
             reach = margins.of(margins.slopes(lambda eta, y=estimate: at(eta).zscore(y)))  # type: ignore[misc]
-            results[percent] = np.array([estimate, _at_z(each, z - reach), _at_z(each, z + reach)])
+            results[percent] = np.array(
+                [estimate, value_at_z(each, z - reach), value_at_z(each, z + reach)]
+            )
         return long_frame(rows, "centile", results)
 
 
-def _at_z(each: Distribution, z: Floats) -> Floats:
+def value_at_z(each: Distribution, z: Floats) -> Floats:
+    """Return the values with these z-scores, each from its nearer tail."""
     tail = sc.ndtr(-np.abs(z))
     below, above = each.ppf(np.where(z <= 0, tail, np.nan)), each.isf(np.where(z > 0, tail, np.nan))
     return np.asarray(np.where(z <= 0, below, above))
@@ -140,7 +143,7 @@ def _mapped(scale: Link, centre: Floats, reach: Floats) -> Floats:
     ends = np.array([centre - reach, centre + reach])
     with np.errstate(all="ignore"):
         limits = scale.inverse(ends)
-    if scale.name == "inverse":
+    if scale.falls:
         # The interval may hold 0, whose inverse is infinite.
         limits = np.where(ends * centre <= 0, np.sign(centre) * np.inf, limits)[::-1]
     else:
