@@ -240,13 +240,12 @@ class Climb:
         flattening = np.array([not link.has_units for link in problem.family.links])
         if np.abs(change[flattening[problem.design.owners]]).sum() < 0.5:
             return 1.0
-        moves = problem.matrix.predictors(change, offsets=False)[flattening]
-        if np.abs(moves).max() <= _LEAP:
-            return 1.0
-        travelled = self.point.coefficients - self.origin
-        gone = problem.matrix.predictors(travelled, offsets=False)[flattening]
-        allowed = _LEAP + 2 * np.abs(gone) - np.sign(moves) * gone
-        return float(1 / max(np.max(np.abs(moves) / allowed), 1))
+        excess, travelled = 1.0, self.point.coefficients - self.origin
+        chunks = (problem.matrix.predictors_by_chunk(b, offsets=False) for b in (change, travelled))
+        for (_, moves), (_, gone) in zip(*chunks, strict=True):
+            allowed = _LEAP + 2 * np.abs(gone) - np.sign(moves) * gone
+            excess = max(excess, np.max((np.abs(moves) / allowed)[flattening]))
+        return float(1 / excess)
 
 
 def _next_radius(radius: float, length: float, ratio: float) -> float:

@@ -1,7 +1,8 @@
 """A log-likelihood as a function of the coefficients."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from .softening import WEAKEST_TETHER, add_barriers, add_tethers
 
 # A density this far above the data's own scale (e**23 is 1e10) has collapsed onto a point.
 _COLLAPSED = 23.0
+_MOST_SCORES_KEPT = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +26,8 @@ class Point:
 
     Attributes
     ----------
-    scores
-        Shape (predictors, rows), without the weights.
+    row_scores
+        The `scores`, or for very many rows a function that works them out again.
     collapsed
         The rows whose density has become a spike.
     blur
@@ -34,9 +36,14 @@ class Point:
 
     coefficients: Floats
     sums: Sums
-    scores: Floats
+    row_scores: Floats | Callable[[], Floats]
     collapsed: Floats
     blur: Floats | None
+
+    @cached_property
+    def scores(self) -> Floats:
+        """Shape (predictors, rows), without the weights."""
+        return self.row_scores() if callable(self.row_scores) else self.row_scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,23 +83,39 @@ class Problem:
 
         The modules `softening` and `blur` explain those arguments.
         """
-        count = len(self.units)
-        scores, collapsed = np.empty((count, len(self.weights))), np.empty(len(self.weights), bool)
+        shape = len(self.units), len(self.weights)
+        scores = np.empty(shape) if np.prod(shape) <= _MOST_SCORES_KEPT else None
+        collapsed, ceiling = np.empty(shape[1], bool), self._ceiling
 
         def weighted_terms(rows: slice, predictors: Floats) -> Floats:
-            if blur is None:
-                terms = self._terms(rows, predictors, softness)
-            else:
-                shift = np.eye(count, 1) * blur[rows]
-                terms = self._terms(rows, predictors + shift, softness) / 2
-                terms += self._terms(rows, predictors - shift, softness) / 2
-            scores[:, rows], collapsed[rows] = terms[1 : 1 + count], terms[0] > self._ceiling[rows]
+            terms = self._blurred_terms(rows, predictors, softness, blur)
+            collapsed[rows] = terms[0] > ceiling[rows]
+            if scores is not None:
+                scores[:, rows] = terms[1 : 1 + shape[0]]
             terms *= self.weights[rows]
             return terms
 
-        with np.errstate(all="ignore"):
-            sums = self.matrix.sums(coefficients, weighted_terms)
-        return Point(coefficients, sums, scores, collapsed, blur) if sums else None
+        if not (sums := self.matrix.sums(coefficients, weighted_terms)):
+            return None
+        later = partial(self._scores, coefficients, softness, blur)
+        return Point(coefficients, sums, later if scores is None else scores, collapsed, blur)
+
+    def _scores(self, coefficients: Floats, softness: float, blur: Floats | None) -> Floats:
+        scores = np.empty((len(self.units), len(self.weights)))
+        for rows, predictors in self.matrix.predictors_by_chunk(coefficients):
+            scores[:, rows] = self._blurred_terms(rows, predictors, softness, blur)[
+                1 : 1 + len(scores)
+            ]
+        return scores
+
+    def _blurred_terms(
+        self, rows: slice, predictors: Floats, softness: float, blur: Floats | None
+    ) -> Floats:
+        if blur is None:
+            return self._terms(rows, predictors, softness)
+        shift = np.eye(len(predictors), 1) * blur[rows]
+        up, down = (self._terms(rows, predictors + s, softness) for s in (shift, -shift))
+        return (up + down) / 2
 
     def _terms(self, rows: slice, predictors: Floats, softness: float) -> Floats:
         terms = row_terms(self.family, self.outcome.take(rows), predictors, self.units, softness)
@@ -109,8 +132,10 @@ class Problem:
         """The log-density above which a row has collapsed. Probabilities never do."""
         y, support = self.outcome.y, self.family.support
         if support.discrete:
-            return np.full(len(y), np.inf)
+            return np.broadcast_to(np.inf, len(y))
         spread = np.median(np.abs(y - np.median(y))) or np.std(y)
         # Near an end of the support, sound densities are as large as the distance is small.
         room = np.minimum(np.minimum(y - support.lower, support.upper - y), spread)
-        return np.where(self.outcome.censored, np.inf, _COLLAPSED - np.log(room))
+        with np.errstate(all="ignore"):
+            ceiling = _COLLAPSED - np.log(room).astype(np.float32)
+        return np.where(self.outcome.censored, np.inf, ceiling)

@@ -143,12 +143,10 @@ def _alarm(climb: Climb, sample: Sample) -> str:
 
 def _caveats(climb: Climb) -> list[str]:
     """Ask the family about the fit, at some rows that are spread over each parameter's range."""
-    family, predictors = (
-        climb.problem.family,
-        climb.problem.matrix.predictors(climb.point.coefficients),
-    )
-    rows = np.concatenate([predictors.argmin(axis=1), predictors.argmax(axis=1)])
-    caveat = family.caveat(*parameters_at(family, predictors[:, rows]).values())
+    family, extremes = climb.problem.family, []
+    for _, chunk in climb.problem.matrix.predictors_by_chunk(climb.point.coefficients):
+        extremes += [chunk[:, chunk.argmin(axis=1)], chunk[:, chunk.argmax(axis=1)]]
+    caveat = family.caveat(*parameters_at(family, np.hstack(extremes)).values())
     return [caveat] if caveat and climb.converged else []
 
 

@@ -28,7 +28,6 @@ class LeastSquares:
         sums = matrix.sums(np.zeros(design.size), lambda rows, _: signs[:, None] * weights[rows])
         assert sums
         self.curvature: Curvature = sums.curvature
-        self.offsets = matrix.predictors(np.zeros(design.size))
         self._ridge = 1e-12 * weights.sum() * design.mass
         self.smoothness = Smoothness(design.diagonals, design.rules).relaxed(design.owners == 0)
         self.smoothness.begin(self.curvature.diagonal(), flexible=True)
@@ -48,10 +47,18 @@ class LeastSquares:
         self.smoothness.update(self.curvature, gradient, np.zeros(len(gradient)), self._ridge)
 
     def _gradient(self, targets: Sequence[Floats | float]) -> Floats:
-        lines = np.zeros(self.offsets.shape)
-        for line, target, offset in zip(lines, targets, self.offsets, strict=False):
-            line[:] = (target - offset) * self.weights
+        def lines(rows: slice, offsets: Floats) -> Floats:
+            gaps = np.zeros(offsets.shape)
+            for gap, target, offset in zip(gaps, targets, offsets, strict=False):
+                gap[:] = (target[rows] if isinstance(target, np.ndarray) else target) - offset
+            return gaps * self.weights[rows]
+
         return self.matrix.transposed_times(lines)
+
+    def fitted(self, target: Floats) -> Floats:
+        """Return the first predictor that is nearest to a target."""
+        chunks = self.matrix.predictors_by_chunk(self.solve([target]))
+        return np.concatenate([predictors[0].copy() for _, predictors in chunks])
 
 
 class Starts:
@@ -77,11 +84,16 @@ class Starts:
         flexible: bool = False,
     ) -> None:
         self._flexible = flexible
-        self._family, self._outcome, self._shares = family, outcome, weights / weights.sum()
+        self._family, self._outcome, self._weights, self._total = (
+            family,
+            outcome,
+            weights,
+            weights.sum(),
+        )
         self._fitter = LeastSquares(matrix, weights)
         with np.errstate(all="ignore"):
             guess = family.first_guess(outcome.y, self._average, **outcome.known)
-            self._target = _inside_link(family, guess, self._shares)
+            self._target = _inside_link(family, guess, weights)
             self._first, spread = self._fit_first()
             self._constants = self._predictors_of(self._ask(family.start))
         others = zip(family.parameters[1:], family.links[1:], self._constants, strict=True)
@@ -92,7 +104,7 @@ class Starts:
         )
 
     def _average(self, values: Floats) -> float:
-        return float(self._shares @ values)
+        return float(self._weights @ values / self._total)
 
     def _ask(self, method: Callable[..., Any]) -> Any:
         """Ask the family for starting values, given the rough fit."""
@@ -102,10 +114,10 @@ class Starts:
     def _fit_first(self) -> tuple[Floats, float]:
         """Return a rough first predictor that is inside its domain, and the size of its errors."""
         fitter, target = self._fitter, self._target
-        fitted = fitter.matrix.predictors(fitter.solve([target]))[0]
+        fitted = fitter.fitted(target)
         if fitter.smoothness.is_adaptive and (variance := self._average((target - fitted) ** 2)):
             fitter.tune(target, variance)
-            fitted = fitter.matrix.predictors(fitter.solve([target]))[0]
+            fitted = fitter.fitted(target)
         typical = self._average(target)
         spread = self._average(np.abs(target - fitted))
         if spread <= 1e-11 * self._average(np.abs(target - typical)) + 1e-14 * abs(typical):
@@ -184,7 +196,7 @@ class Starts:
         return smoothness
 
 
-def _inside_link(family: Family, guess: Floats, shares: Floats) -> Floats:
+def _inside_link(family: Family, guess: Floats, weights: Floats) -> Floats:
     """Return the guesses as predictors, pulling in those that the link cannot reach."""
     link = family.links[0]
     reachable = link.image.contains(guess) & np.isfinite(link.forward(guess))
@@ -195,6 +207,6 @@ def _inside_link(family: Family, guess: Floats, shares: Floats) -> Floats:
         )
     if reachable.all() and not link.falls:
         return link.forward(guess)
-    typical = np.average(guess[reachable], weights=shares[reachable])
+    typical = np.average(guess[reachable], weights=weights[reachable])
     # One tiny value would dominate a least-squares fit of inverses.
     return link.forward((np.where(reachable, guess, 0) + typical) / 2)

@@ -1,7 +1,10 @@
 """The design's blocks evaluated on rows, in chunks that keep temporary arrays small."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +18,9 @@ Block = LinearBlock | SmoothBlock
 
 CHUNK_ROWS = 16_384
 _BYTES_FOR_PRODUCTS = 250e6
+_FEWEST_FOR_THREADS, _MOST_THREADS = 3, 8
+
+Result = TypeVar("Result")
 
 
 def chunk_slices(count: int, rows: int = CHUNK_ROWS) -> list[slice]:
@@ -49,20 +55,36 @@ class Columns:
             )
             for part in chunk_slices(count, rows)
         ]
-        self._spare_bytes = _BYTES_FOR_PRODUCTS
+
+    def map(self, function: Callable[[Chunk], Result]) -> Iterator[Result]:
+        """Apply a function to the chunks, on all cores if there are several, and yield in order."""
+        if len(self.chunks) < _FEWEST_FOR_THREADS:
+            yield from map(function, self.chunks)
+            return
+        from joblib import cpu_count
+
+        pool = ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS))
+        try:
+            yield from pool.map(function, self.chunks)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def cross(self, chunk: Chunk, first: int, second: int, weights: Floats) -> Floats:
         """Return A' diag(w) B on one chunk, for two blocks and each line of `weights`."""
         if (first, second) not in chunk.products:
-            left, right = chunk.blocks[first], chunk.blocks[second]
-            if left.columns is not None and right.columns is not None:
-                self._spare_bytes -= 12 * left.values.size * right.values.shape[1]
-            chunk.products[first, second] = CrossProduct(left, right, keep=self._spare_bytes > 0)
+            blocks = chunk.blocks[first], chunk.blocks[second]
+            chunk.products[first, second] = CrossProduct(*blocks, keep=self._keeps_products)
         return chunk.products[first, second](weights)
+
+    @cached_property
+    def _keeps_products(self) -> bool:
+        widths = [b.values.shape[1] for b in self.chunks[0].blocks if b.columns is not None]
+        entries = (sum(widths) ** 2 + sum(width**2 for width in widths)) / 2
+        return 12 * entries * self.count <= _BYTES_FOR_PRODUCTS
 
     def gram(self, first: int, second: int, weights: Floats) -> Floats:
         """Return A' diag(w) B over all rows."""
         if first > second:
             return self.gram(second, first, weights).T
-        parts = (self.cross(c, first, second, weights[None, c.rows])[0] for c in self.chunks)
+        parts = self.map(lambda c: self.cross(c, first, second, weights[None, c.rows])[0])
         return sum(parts, np.zeros(()))

@@ -1,5 +1,6 @@
 """The unpenalised columns of a predictor."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable, Sequence
@@ -80,6 +81,8 @@ class LinearBlock:
 
     def rows(self, values: Values, count: int) -> Rows:
         """Return the orthonormal columns."""
+        if self.has_intercept and self._rotation.shape == (1, 1):
+            return _constant(count)
         return Rows.dense((self._rotation.T @ (self._raw(values, count) - self._centre).T).T)
 
     def centred(self, values: Values, count: int) -> Floats:
@@ -140,6 +143,12 @@ class LinearBlock:
                 f"{largest}, and the limit is {MOST_COEFFICIENTS:,}. If that is an identifier, "
                 "remove it or make it a random effect with re()."
             )
+
+
+@functools.lru_cache(maxsize=2)
+def _constant(count: int) -> Rows:
+    """Return a column of ones, which all chunks of one length can share."""
+    return Rows.dense(np.ones((count, 1)))
 
 
 def triangular_factor(chunks: Iterable[Floats]) -> Floats:

@@ -97,26 +97,38 @@ class DesignMatrix:
 
     def predictors(self, coefficients: Floats, offsets: bool = True) -> Floats:
         """Return the predictors, with shape (predictors, rows)."""
-        chunks = (eta for _, eta in self._predictors(coefficients, offsets))
-        return np.concatenate([np.empty((len(self.design.names), 0)), *chunks], axis=1)
+        result = np.empty((len(self.design.names), self.columns.count))
+        for rows, predictors in self.predictors_by_chunk(coefficients, offsets):
+            result[:, rows] = predictors
+        return result
 
-    def _predictors(self, coefficients: Floats, offsets: bool) -> Iterator[tuple[Chunk, Floats]]:
-        expanded = [(part, part.expand(coefficients)) for own in self._users for part in own]
+    def predictors_by_chunk(
+        self, coefficients: Floats, offsets: bool = True
+    ) -> Iterator[tuple[slice, Floats]]:
+        """Yield the predictors a chunk of rows at a time."""
+        expanded = self._expanded(coefficients)
         for chunk in self.columns.chunks:
-            eta = np.zeros((len(self.design.names), chunk.rows.stop - chunk.rows.start))
-            for part, own in expanded:
-                matrix = chunk.blocks[part.block].matrix
-                # BLAS is slow to multiply by a single column.
-                single = part.size == 1 and isinstance(matrix, np.ndarray) and matrix.shape[1] == 1
-                eta[part.predictor] += matrix[:, 0] * own if single else matrix @ own
-            for line, variables in zip(eta, self.design.offsets, strict=True):
-                for variable in variables if offsets else ():
-                    line += self.columns.values[variable][chunk.rows]
-            yield chunk, eta
+            yield chunk.rows, self._predict(chunk, expanded, offsets)
 
-    def transposed_times(self, lines: Floats) -> Floats:
-        """Return X'u, for one line of u for each predictor."""
-        return np.sum([self._gradient(c, lines[:, c.rows]) for c in self.columns.chunks], axis=0)
+    def _expanded(self, coefficients: Floats) -> list[tuple[Part, Floats]]:
+        return [(part, part.expand(coefficients)) for own in self._users for part in own]
+
+    def _predict(self, chunk: Chunk, expanded: list[tuple[Part, Floats]], offsets: bool) -> Floats:
+        eta = np.zeros((len(self.design.names), chunk.rows.stop - chunk.rows.start))
+        for part, own in expanded:
+            matrix = chunk.blocks[part.block].matrix
+            # BLAS is slow to multiply by a single column.
+            single = isinstance(matrix, np.ndarray) and matrix.shape[1] == 1
+            eta[part.predictor] += matrix[:, 0] * own if single else matrix @ own
+        for line, variables in zip(eta, self.design.offsets, strict=True):
+            for variable in variables if offsets else ():
+                line += self.columns.values[variable][chunk.rows]
+        return eta
+
+    def transposed_times(self, lines: Callable[[slice, Floats], Floats]) -> Floats:
+        """Return X'u, where `lines` gives u for some rows and their offsets."""
+        offsets = ((chunk, self._predict(chunk, [], True)) for chunk in self.columns.chunks)
+        return np.sum([self._gradient(c, lines(c.rows, own)) for c, own in offsets], axis=0)
 
     def _gradient(self, chunk: Chunk, scores: Floats) -> Floats:
         gradient = np.zeros(self.design.size)
@@ -127,17 +139,25 @@ class DesignMatrix:
 
     def sums(self, coefficients: Floats, row_terms: RowTerms) -> Sums | None:
         """Pass over the rows once. Return None if any row's terms are not finite, or nearly so."""
-        value, gradient = 0.0, np.zeros(self.design.size)
-        totals: dict[tuple[int, int], Any] = dict.fromkeys(self._pairings, 0)
-        for chunk, eta in self._predictors(coefficients, offsets=True):
-            terms = row_terms(chunk.rows, eta)
-            if not (np.abs(line_sums := terms.sum(axis=1)) < 1e140).all():
+        expanded, pairings = self._expanded(coefficients), self._pairings
+
+        def over(chunk: Chunk) -> list[Floats] | None:
+            with np.errstate(all="ignore"):
+                terms = row_terms(chunk.rows, self._predict(chunk, expanded, offsets=True))
+                if not (np.abs(line_sums := terms.sum(axis=1)) < 1e140).all():
+                    return None
+                crosses = (self._cross(chunk, p, terms[p.lines]) for p in pairings.values())
+                return [line_sums[0], self._gradient(chunk, terms[1:]), *crosses]
+
+        totals: list[Any] = [0] * (2 + len(pairings))
+        for part in self.columns.map(over):
+            if part is None:
                 return None
-            value += line_sums[0]
-            gradient += self._gradient(chunk, terms[1:])
-            for key, pairing in self._pairings.items():
-                totals[key] += self._cross(chunk, pairing, terms[pairing.lines])
-        return Sums(float(value), gradient, self._assemble(totals))
+            totals = [total + own for total, own in zip(totals, part, strict=True)]
+        value, gradient, *crosses = totals
+        return Sums(
+            float(value), gradient, self._assemble(dict(zip(pairings, crosses, strict=True)))
+        )
 
     @cached_property
     def _pairings(self) -> dict[tuple[int, int], _Pairing]:

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import gamlss_py as gp
+from gamlss_py.engine import problem
 from gamlss_py.formulas import columns
 
 BMI = {"formula": "bmi ~ pb(age) + sex", "family": "BCCG", "sigma": "pb(age)"}
@@ -65,10 +66,11 @@ def test_row_order_does_not_matter(simulated):
 
 
 def test_chunks_do_not_matter(kids, monkeypatch):
-    whole = gp.gamlss(data=kids, **BMI)
+    whole = gp.gamlss(data=kids, robust=True, **BMI)
     monkeypatch.setattr(columns, "CHUNK_ROWS", 700)
     monkeypatch.setattr(columns, "_BYTES_FOR_PRODUCTS", 3e5)
-    assert_same(gp.gamlss(data=kids, **BMI), whole)
+    monkeypatch.setattr(problem, "_MOST_SCORES_KEPT", 0)
+    assert_same(gp.gamlss(data=kids, robust=True, **BMI), whole)
 
 
 def test_polars_and_dicts_give_the_same_fit(kids):
