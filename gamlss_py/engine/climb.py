@@ -6,10 +6,11 @@ from typing import Literal
 
 import numpy as np
 
+from gamlss_py.formulas.matrix import Sums
 from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.smoothness import Smoothness
 
-from .blur import blur_at, needs_blur
+from .blur import blur_at, crowding
 from .problem import Point, Problem
 from .steps import Quadratic
 
@@ -22,7 +23,9 @@ TOLERANCE = 1e-7
 _NEGLIGIBLE = 1e-4
 _MOST_ROUNDS = {"mixed": 150, "rs": 3000}
 _SHORTEST = 1e-9
+# The most that one step may move a row's predictor from its start, where the link flattens.
 _LEAP = 4.0
+_STRIDE = 4.0
 _BRACING = 100.0
 
 
@@ -63,15 +66,15 @@ class Climb:
     ) -> None:
         self.problem, self.point, self.smoothness = problem, point, smoothness
         self.method, self.frozen = method, frozen
-        self._blurring = needs_blur(problem.design, problem.weights.sum())
-        self.adapting = adapting and (smoothness.is_adaptive or self._blurring)
+        self._crowding = crowding(problem.design, problem.weights.sum())
+        self.adapting = adapting and (smoothness.is_adaptive or self._crowding > 0)
         self.origin, self.softness = point.coefficients, 0.0
         self.status, self.passes, self.failures = Status.EXHAUSTED, 1, 0
         self.eager_rounds = 25
         self.mildest: Point | None = None
         self.drift: Floats | None = None
         self._radii: dict[int | None, float] = {}
-        self._damping, self._trusted = 0.0, False
+        self._damping, self._trusted, self._last_gain = 0.0, False, np.inf
 
     @property
     def converged(self) -> bool:
@@ -88,21 +91,18 @@ class Climb:
         problem, point, frozen = self.problem, self.point, self.frozen
         if only is not None:
             frozen = (problem.design.owners != only) | (False if frozen is None else frozen)
-        penalty, constraints = self.smoothness.penalty, problem.design.constraints
-        model = Quadratic(
-            point.coefficients, point.sums, penalty, problem.metric, constraints, frozen
-        )
-        # Pressed against constraints, a likelihood need only bend downwards along their face.
-        if (
-            len(face := constraints[model.binding, : problem.design.dense_size])
-            and not model.undamped
-        ):
-            scale = np.sqrt(problem.metric[: face.shape[1]])
-            bracing = _BRACING * problem.weights.sum() * np.outer(scale, scale) * (face.T @ face)
-            curvature = replace(point.sums.curvature, dense=point.sums.curvature.dense + bracing)
-            sums = replace(point.sums, curvature=curvature)
-            return Quadratic(point.coefficients, sums, penalty, problem.metric, constraints, frozen)
+        rest = self.smoothness.penalty, problem.metric, problem.design.constraints, frozen
+        model = Quadratic(point.coefficients, point.sums, *rest)
+        if model.binding.any() and not model.undamped:
+            return Quadratic(point.coefficients, self._braced(model.binding), *rest)
         return model
+
+    def _braced(self, binding: Floats) -> Sums:
+        """Stiffen the model across binding constraints: it need only have a peak along them."""
+        problem, sums, size = self.problem, self.point.sums, self.problem.design.dense_size
+        face = problem.design.constraints[binding, :size] * np.sqrt(problem.metric[:size])
+        dense = sums.curvature.dense + _BRACING * problem.weights.sum() * face.T @ face
+        return replace(sums, curvature=replace(sums.curvature, dense=dense))
 
     def soften(self, softness: float) -> None:
         """Continue on a likelihood whose cusps and edges are softened by this much."""
@@ -133,19 +133,17 @@ class Climb:
                 return Status.UNBOUNDED
             model = self.model()
             # Early on, smoothness follows every good step. If that wanders, it waits for each peak.
-            if self.adapting and (
-                model.remaining_gain < 0.1 or (self._trusted and round_number < self.eager_rounds)
-            ):
+            eager = self._trusted and round_number < self.eager_rounds
+            if self.adapting and (eager or model.remaining_gain < 0.1):
                 model = self._adapt_smoothness(model)
             if model.remaining_gain < tolerance:
                 if self.adapting:
                     continue
                 return Status.CONVERGED
-            joint = self.method == "mixed" and self._step(model, None)
-            if not (joint or self._cycle()) or self.failures >= most_failures:
-                if model.remaining_gain > negligible or (
-                    self.adapting and self.failures >= most_failures
-                ):
+            moved = (self.method == "mixed" and self._step(model, None)) or self._cycle()
+            impatient = self.failures >= most_failures
+            if impatient or not moved:
+                if model.remaining_gain > negligible or (self.adapting and impatient):
                     return Status.STALLED
                 if not self.adapting:
                     return Status.CONVERGED
@@ -160,7 +158,7 @@ class Climb:
         settled = self.smoothness.update(
             model.curvature, sums.gradient, self.point.coefficients, ridge
         )
-        if self._blurring:
+        if self._crowding:
             settled &= self._adapt_blur()
         self.adapting = not (settled and near)
         return self.model()
@@ -169,8 +167,11 @@ class Climb:
         """Bring the blur up to date, and tell whether it had settled."""
         old, coefficients = self.point.blur, self.point.coefficients
         blur = blur_at(self.problem, coefficients, self.model().definite(self._damping)[0])
+        # About how far the update would move log sigma.
+        if old is not None and self._crowding * np.abs(blur - old).sum() < 1e-3 * blur.sum():
+            return True
         self.point = self.problem.at(coefficients, self.softness, blur) or self.point
-        return old is not None and bool(np.abs(blur - old).sum() < 2e-3 * blur.sum())
+        return False
 
     def _cycle(self) -> bool:
         """Take one RS cycle: a step in each parameter in turn, with the others held."""
@@ -181,6 +182,8 @@ class Climb:
 
     def _step(self, model: Quadratic, only: int | None) -> bool:
         """Move to a higher point, shortening the step until one is found; tell whether one was."""
+        if only is None and self._stride(model):
+            return True
         before = self.objective
         noise = 1e-15 * (abs(before) + self.problem.weights.sum())
         while (radius := self._radii.get(only, 2.0)) > _SHORTEST:
@@ -189,13 +192,10 @@ class Climb:
             change, length = share * step.change, share * step.length
             if not (predicted := model.gain(change)) > noise:
                 return False
-            trial = self.problem.at(
-                self.point.coefficients + change, self.softness, self.point.blur
-            )
+            target = self.point.coefficients + change
+            trial = self.problem.at(target, self.softness, self.point.blur)
             self.passes += 1
-            value = (
-                trial.sums.value - model.penalty @ trial.coefficients**2 / 2 if trial else -np.inf
-            )
+            value = trial.sums.value - model.penalty @ target**2 / 2 if trial else -np.inf
             ratio = (value - before) / predicted
             self._radii[only] = _next_radius(radius, length, ratio)
             if trial and ratio > 1e-4:
@@ -204,6 +204,28 @@ class Climb:
                 return True
             self.failures += 1
         return False
+
+    def _stride(self, model: Quadratic) -> bool:
+        """Take several Newton steps in one, if they are running along a likelihood that levels off.
+
+        Towards a limit, each step has the same length and gains 1 / e as much as the last.
+        """
+        gain, last, self._last_gain = model.remaining_gain, self._last_gain, model.remaining_gain
+        if (
+            not model.undamped
+            or self.softness
+            or len(model.slack)
+            or not 0.3 * last < gain < min(0.45 * last, 0.1)
+        ):
+            return False
+        change = _STRIDE * model.undamped[1].change
+        target = self.point.coefficients + self._safe_share(change) * change
+        trial = self.problem.at(target, blur=self.point.blur)
+        self.passes += 1
+        if not trial or trial.sums.value - model.penalty @ target**2 / 2 < self.objective + gain:
+            return False
+        self.point, self._last_gain = trial, gain * np.exp(1 - _STRIDE)
+        return True
 
     def _safe_share(self, change: Floats) -> float:
         """Return how much of a step to take, so that no row leaps to where its link is flat.
@@ -217,9 +239,8 @@ class Climb:
         moves = problem.matrix.predictors(change, offsets=False)[flattening]
         if np.abs(moves).max() <= _LEAP:
             return 1.0
-        gone = problem.matrix.predictors(self.point.coefficients - self.origin, offsets=False)[
-            flattening
-        ]
+        travelled = self.point.coefficients - self.origin
+        gone = problem.matrix.predictors(travelled, offsets=False)[flattening]
         allowed = _LEAP + 2 * np.abs(gone) - np.sign(moves) * gone
         return float(1 / max(np.max(np.abs(moves) / allowed), 1))
 
