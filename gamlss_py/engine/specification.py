@@ -67,9 +67,13 @@ class Specification:
         response = copy.deepcopy(self.response)
         covariates = [name for terms in self.terms.values() for name in terms.columns]
         sample = Sample.read(data, response, covariates, self.weighting)
+        return response, self.checked(response, sample)
+
+    def checked(self, response: Response, sample: Sample) -> Sample:
+        """Refuse a response that does not suit the family, and fit any censoring to its support."""
         sample = replace(sample, outcome=within_support(self.family, sample.outcome))
         check_response(self.family, response, sample)
-        return response, sample
+        return sample
 
     def solve(self, data: Data) -> Solution:
         """Read the data, and fit the model from scratch."""

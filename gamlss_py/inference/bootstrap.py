@@ -1,7 +1,7 @@
 """The bootstrap of any statistic of any fitted model."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -12,6 +12,7 @@ import scipy.special as sc
 
 from gamlss_py.engine.uncertainty import multiplier
 from gamlss_py.errors import DataError, FitWarning, FormulaError, warn
+from gamlss_py.jobs import in_parallel
 from gamlss_py.results.fit import Fit
 from gamlss_py.results.summary import Summary
 from gamlss_py.smoothers.rows import Floats
@@ -114,14 +115,9 @@ class _Runner:
         self, jobs: Sequence[Callable[[], Fit]], title: str
     ) -> tuple[pd.DataFrame, Counter[str]]:
         """Return the statistic of each job that succeeds, and count why the others did not."""
-        from joblib import Parallel, delayed
-        from tqdm.auto import tqdm
-
-        parallel = Parallel(self.n_jobs, prefer="threads", return_as="generator")
-        results: Iterable[Floats | str] = parallel(delayed(self._one)(job) for job in jobs)
-        hidden = None if self.progress is None else not self.progress
+        whole = [partial(self._one, job) for job in jobs]
         values, failures = {}, Counter[str]()
-        with tqdm(results, title, len(jobs), leave=False, disable=hidden, unit="fit") as bar:
+        with in_parallel(whole, title, self.n_jobs, self.progress) as bar:
             for number, result in enumerate(bar):
                 if isinstance(result, str):
                     failures[result] += 1

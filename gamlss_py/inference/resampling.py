@@ -51,7 +51,7 @@ class Scheme:
                 raise FormulaError("Say what the clusters are, as in cluster=data['school'].")
             units = sample.units
         else:
-            codes = min(groups.values(), key=np.max) if cluster is None else _codes(fit, cluster)
+            codes = min(groups.values(), key=np.max) if cluster is None else cluster_codes(fit, cluster)
             units = Units(codes, np.zeros(codes.max() + 1, int))
         if units is None or (cluster is None and not groups and not sample.weighting.cluster):
             return cls("cases", units)
@@ -110,7 +110,8 @@ class Scheme:
         return [(group != left_out) * 1.0 for left_out in np.unique(group)]
 
 
-def _codes(fit: Fit, cluster: object) -> Floats:
+def cluster_codes(fit: Fit, cluster: object) -> Floats:
+    """Number the clusters of the rows used, given a column or its name."""
     sample = fit.sample
     if isinstance(cluster, str):
         if cluster not in sample.table.columns:

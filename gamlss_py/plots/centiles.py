@@ -71,7 +71,7 @@ def plot_centiles(
     for panel, setting in zip(axes, settings, strict=True):
         fixed = {**(at or {}), **setting}
         if points:
-            _draw_data(panel, fit, x, fixed)
+            draw_data(panel, fit, x, fixed)
         _draw_curves(panel, fit, x, fixed, centiles, level, color)
         label(panel, x, fit.response, _title(fit, x, fixed))
     figure = axes[0].get_figure(root=True)
@@ -109,7 +109,8 @@ def _positions(fit: "Fit", x: str) -> Floats:
     )
 
 
-def _draw_data(axes: "Axes", fit: "Fit", x: str, fixed: dict[str, Any]) -> None:
+def draw_data(axes: "Axes", fit: "Fit", x: str, fixed: dict[str, Any]) -> None:
+    """Draw the observations that have the fixed levels of any factors."""
     from .canvas import scatter
 
     shown = (

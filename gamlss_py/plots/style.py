@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 INK = "#14507d"
 ACCENT = "#c8501e"
 POINTS = "#555555"
+SERIES = (INK, ACCENT, "#2e8b57", "#8a5fbf", "#d4a017", "#2aa7c9", "#b03a6e", POINTS)
 
 
 def literal(text: object) -> str:
