@@ -7,14 +7,14 @@ import argparse
 
 import pandas as pd
 
-from . import cases, quantile_cases, scaling
+from . import cases, quantile_cases, scaling, selection
 from .runner import compare
 
 
 def main() -> None:
     """Run the groups that were asked for."""
     compared = {**cases.GROUPS, **quantile_cases.GROUPS}
-    groups = {**compared, **scaling.GROUPS}
+    groups = {**compared, **scaling.GROUPS, **selection.GROUPS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(groups)}")
     for name in parser.parse_args().groups or groups:
@@ -23,7 +23,7 @@ def main() -> None:
         if name in compared:
             table = pd.DataFrame([row for case in compared[name]() for row in compare(case)])
         else:
-            table = pd.DataFrame(scaling.GROUPS[name]())
+            table = pd.DataFrame(groups[name]())
         print(f"\n{name}: {groups[name].__doc__}")
         print(table.to_string(index=False, float_format="{:.4g}".format, na_rep="-"), flush=True)
         if name == "families":

@@ -7,12 +7,30 @@ __path__ = extend_path(__path__, __name__)
 
 from . import datasets, distributions, quantile, smoothers
 from .classical import ClassicalFit, glm, lm
-from .comparison.ranking import compare
+from .comparison import (
+    centile_table,
+    compare,
+    cross_validate,
+    excess_zeros_test,
+    frequencies,
+    frequency_errors,
+    goodness_of_fit,
+    lr_test,
+    overdispersion_test,
+    plot_centiles,
+    plot_densities,
+    plot_frequency_errors,
+    plot_means,
+    plot_rootogram,
+    plot_simulated,
+    vuong_test,
+)
 from .errors import ConvergenceWarning, DataError, FitWarning, FormulaError, PredictionWarning
 from .inference.bootstrap import Bootstrap, bootstrap
 from .model import gamlss
 from .quantile_regression import QuantileFit, quantreg
 from .results.gamlss_fit import GamlssFit
+from .selection import Selection, choose_family, drop1, stepwise
 
 __all__ = [
     "Bootstrap",
@@ -24,14 +42,33 @@ __all__ = [
     "GamlssFit",
     "PredictionWarning",
     "QuantileFit",
+    "Selection",
     "bootstrap",
+    "centile_table",
+    "choose_family",
     "compare",
+    "cross_validate",
     "datasets",
     "distributions",
+    "drop1",
+    "excess_zeros_test",
+    "frequencies",
+    "frequency_errors",
     "gamlss",
     "glm",
+    "goodness_of_fit",
     "lm",
+    "lr_test",
+    "overdispersion_test",
+    "plot_centiles",
+    "plot_densities",
+    "plot_frequency_errors",
+    "plot_means",
+    "plot_rootogram",
+    "plot_simulated",
     "quantile",
     "quantreg",
     "smoothers",
+    "stepwise",
+    "vuong_test",
 ]

@@ -78,7 +78,7 @@ def gamlss(
     """
     if method not in ("mixed", "rs"):
         raise FormulaError(f"method must be 'mixed' or 'rs', not {method!r}.")
-    chosen = _family(family, links)
+    chosen = family_of(family, links)
     weighting = Weighting(freq_weights, survey_weights, strata, cluster)
     texts = _by_parameter(chosen, formula, formulas)
     response, terms = read_formulas(texts, data, weighting, "trials" in chosen.known, trials)
@@ -89,7 +89,8 @@ def gamlss(
     return fit
 
 
-def _family(family: str | Family, links: Mapping[str, str] | None) -> Family:
+def family_of(family: str | Family, links: Mapping[str, str] | None = None) -> Family:
+    """Look a family up, and give it its links."""
     if not isinstance(links, Mapping | None):
         raise FormulaError(f"links must be a dict, such as {{'mu': 'log'}}, not {links!r}.")
     try:

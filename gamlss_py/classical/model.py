@@ -9,6 +9,7 @@ from gamlss_py.errors import FormulaError, warn_of
 from gamlss_py.formulas.reading import option_hint, read_formulas
 from gamlss_py.formulas.sample import Weighting
 from gamlss_py.formulas.table import Data
+from gamlss_py.formulas.terms import Terms
 
 from .families import BoxCoxNormal, QuasiPoisson, SquareRootNormal
 from .fit import ClassicalFit
@@ -150,16 +151,21 @@ def _exponential_family(name: str) -> Family:
     raise FormulaError(f"glm has no family {name!r}. {hint}")
 
 
+def refuse_penalties(terms: Terms) -> None:
+    """Refuse smooths and random effects."""
+    for smooth in terms.smooths:
+        raise FormulaError(
+            f"{smooth} is penalised, and lm and glm have no penalties. Fit the same formula with "
+            "gamlss, or write a curve as rcs(x, 4)."
+        )
+
+
 def _fitted(
     family: Family, formula: str, data: Data, weighting: Weighting, robust: bool, trials: object
 ) -> ClassicalFit:
     texts = {"mu": formula, **dict.fromkeys(family.parameter_names[1:], "1")}
     response, terms = read_formulas(texts, data, weighting, "trials" in family.known, trials)
-    for smooth in terms["mu"].smooths:
-        raise FormulaError(
-            f"{smooth} is penalised, and lm and glm have no penalties. Fit the same formula with "
-            "gamlss, or write a curve as rcs(x, 4)."
-        )
+    refuse_penalties(terms["mu"])
     if response.form not in ("", "cbind"):
         raise FormulaError(f"{response.node} is censored. Use gamlss, which allows for that.")
     if isinstance(family, BoxCoxNormal) and terms["mu"].offsets:

@@ -34,8 +34,9 @@ class Score:
         return np.nan if self.by_row is None else float(self.weights @ self.by_row)
 
 
-def named(models: Models) -> dict[str, Any]:
+def named(models: Models | Fit) -> dict[str, Any]:
     """Name the models of a list by their families and, if those repeat, by their places."""
+    models = [models] if isinstance(models, Fit) else models
     if not isinstance(models, Mapping | list | tuple) or not models:
         raise FormulaError("Give the models as a dict, such as {'BCT': fit, 'gamma': other}.")
     if isinstance(models, Mapping):
@@ -45,6 +46,17 @@ def named(models: Models) -> dict[str, Any]:
         f"{name} {place}" if names.count(name) > 1 else name: model
         for place, (name, model) in enumerate(zip(names, models, strict=True), 1)
     }
+
+
+def own_fits(models: Models | Fit) -> dict[str, Fit]:
+    """Name models that must be our own, and must have converged."""
+    fits = named(models)
+    for name, fit in fits.items():
+        if not isinstance(fit, Fit):
+            raise FormulaError(f"{name!r} must be a result of gamlss, lm, glm or quantreg.")
+        if not fit.converged:
+            raise FormulaError(f"{name!r} has not converged. Simplify it, or leave it out.")
+    return fits
 
 
 def matched(models: Mapping[str, Any]) -> tuple[dict[str, Likelihood], dict[str, Floats]]:

@@ -23,6 +23,11 @@ QUASI = "a quasi-likelihood is not a likelihood; compare it with cross_validate"
 QUANTILE = "a quantile regression has no likelihood; compare it with cross_validate"
 
 
+def fitted_distribution(fit: GamlssFit) -> Distribution:
+    """Return the distribution of each row used."""
+    return distribution_on(fit, fit._scoring(None))
+
+
 @dataclass(frozen=True, eq=False)
 class Likelihood:
     """What a comparison needs of a model.
@@ -63,7 +68,7 @@ class Likelihood:
         notes = [str(boundary) for boundary in fit.boundaries]
         if sample.weighting.is_design:
             notes.append("a pseudo-likelihood, which ignores clusters and strata")
-        each = distribution_on(fit, fit._scoring(None))
+        each = fitted_distribution(fit)
         return cls(*rows, fit.edf, each, no_density=lack, notes=notes)
 
     @cached_property

@@ -102,6 +102,11 @@ class Scale:
                 log_jacobian += np.log(np.abs(step.slope(values)))
         return values, log_jacobian
 
+    def levels(self, shares: Floats | float) -> Floats:
+        """Turn quantiles' levels from one scale to the other. A falling function reverses them."""
+        falls = sum(np.all(step.slope(np.array(0.5)) < 0) for step in self.steps) % 2
+        return np.subtract(1, shares) if falls else np.asarray(shares)
+
     def apply(self, values: Floats) -> Floats:
         """Return values on the fitted scale."""
         with np.errstate(all="ignore"):

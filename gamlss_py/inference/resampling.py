@@ -51,7 +51,9 @@ class Scheme:
                 raise FormulaError("Say what the clusters are, as in cluster=data['school'].")
             units = sample.units
         else:
-            codes = min(groups.values(), key=np.max) if cluster is None else cluster_codes(fit, cluster)
+            codes = (
+                min(groups.values(), key=np.max) if cluster is None else cluster_codes(fit, cluster)
+            )
             units = Units(codes, np.zeros(codes.max() + 1, int))
         if units is None or (cluster is None and not groups and not sample.weighting.cluster):
             return cls("cases", units)

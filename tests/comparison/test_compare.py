@@ -174,7 +174,7 @@ def test_several_penalties(rows):
     assert list(table.index) == ["small", "large"]
     np.testing.assert_allclose(table["delta(3)"], [small.gaic(3) - large.gaic(3), 0])
     np.testing.assert_allclose(table["bic"], [small.bic, large.bic])
-    for models, c in (({}, 2), (small, 2), ([small], -1), ([small], "aic"), ([rows], 2)):
+    for models, c in (({}, 2), ([small], -1), ([small], "aic"), ([rows], 2)):
         with pytest.raises(gp.FormulaError):
             gp.compare(models, c)
 

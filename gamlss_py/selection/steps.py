@@ -1,0 +1,291 @@
+"""`stepwise` and `drop1`: choosing terms by GAIC."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gamlss_py.classical import ClassicalFit
+from gamlss_py.classical.model import refuse_penalties
+from gamlss_py.comparison.hypotheses import chi_bar_tail
+from gamlss_py.comparison.ranking import penalties
+from gamlss_py.distributions.names import suggest
+from gamlss_py.errors import DataError, FitWarning, FormulaError, count, warn, warn_of
+from gamlss_py.formulas.table import Data, column_names
+from gamlss_py.formulas.terms import Terms, parse_terms, split_formula
+from gamlss_py.jobs import progress_bar
+from gamlss_py.quantile.threads import one_blas_thread
+from gamlss_py.results.gamlss_fit import GamlssFit
+from gamlss_py.results.summary import Summary
+
+from .moves import Move, Scope, is_random, terms_in, text_of
+from .trials import Model, Trial, Trials
+
+ByParameter = str | Mapping[str, str] | None
+
+# A move must gain more than fits' own imprecision, and a curve more than a disguised line could.
+_LEAST_GAIN = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The end of a stepwise search. It unpacks as ``fit, path``.
+
+    Attributes
+    ----------
+    fit
+        The chosen model. Its errors and p-values take no account of the search.
+    path
+        A row for the start and for each step: parameter, move, edf, deviance and gaic.
+    failures
+        For each move that could not be fitted, and so was not taken, the reason.
+    """
+
+    fit: GamlssFit
+    path: pd.DataFrame
+    failures: dict[str, str]
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        """The chosen formula of each parameter."""
+        return dict(self.fit.specification.formulas)
+
+    def summary(self) -> Summary:
+        """Describe the chosen formulas, the path and the failures."""
+        notes = [f"Not fitted: {move}. {why}" for move, why in self.failures.items()]
+        path = self.path.assign(gaic=self.path["gaic"].map("{:,.2f}".format))
+        shown = {"Path": path[["move", "parameter", "edf", "gaic"]]}
+        return Summary.of("Stepwise selection", self.formulas, shown, notes, self.fit.alarm)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.fit, self.path))
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+def stepwise(
+    fit: GamlssFit,
+    scope: ByParameter = None,
+    data: Data = None,
+    *,
+    c: float = 2.0,
+    direction: str = "both",
+    keep: ByParameter = None,
+    progress: bool | None = None,
+) -> Selection:
+    """Add and drop terms for as long as that lowers GAIC(c).
+
+    The parameters are searched in turn, from mu to tau, and then pruned from nu back to mu, as in
+    R's ``stepGAICAll.A``. An interaction or a power is only ever present with its lower terms.
+
+    Parameters
+    ----------
+    fit
+        The model to start from: a result of `gamlss`, `lm` or `glm`.
+    scope
+        The terms that may be added, for all parameters or by name for those to search. A curve such
+        as ``pb(age)`` or ``rcs(age, 4)`` may be absent, a straight line, or the curve.
+    data
+        The table that `fit` was fitted to, if `scope` needs further columns of it. Rows that lack
+        any candidate are left out throughout.
+    c
+        The penalty on each degree of freedom.
+    direction
+        ``"forward"`` only adds, from mu to tau. ``"backward"`` only drops, from tau to mu.
+    keep
+        Terms of `fit` that must stay, in all parameters that have them or by name.
+    progress
+        Whether to show progress; by default, only in a terminal or a notebook.
+
+    Returns
+    -------
+    Selection
+
+    Examples
+    --------
+    >>> import gamlss_py as gp
+    >>> children = gp.datasets.simulated_school_entry()
+    >>> start = gp.lm("bmi ~ 1", children)
+    >>> gp.stepwise(start, "smoking + weight_gain", children, c=8).formulas["mu"]
+    'bmi ~ weight_gain'
+    """
+    _require_likelihood(fit)
+    if direction not in ("forward", "backward", "both"):
+        raise FormulaError(f"direction must be 'forward', 'backward' or 'both', not {direction!r}.")
+    if direction == "forward" and scope is None:
+        raise FormulaError("A forward search needs terms to add, as in scope='age + sex'.")
+    table = fit.sample.table.frame() if data is None else data
+    candidates = _by_parameter(fit, "1" if scope is None else scope, table)
+    scopes = _scopes(fit, candidates, keep)
+    trials = _trials(fit, candidates, data)
+    with one_blas_thread(), np.errstate(all="ignore"), progress_bar("stepwise", progress) as bar:
+        search = _Search(trials, penalties([c])[0], bar)
+        for name, forward, backward in _stages(list(scopes), direction):
+            while search.step(name, scopes[name], forward, backward):
+                pass
+    chosen = trials.in_full(search.current.model)
+    warn_of(chosen.alarm, chosen.cautions)
+    path = pd.DataFrame(search.path, columns=["parameter", "move", "edf", "deviance", "gaic"])
+    return Selection(chosen, path, search.failures)
+
+
+def _require_likelihood(fit: GamlssFit) -> None:
+    if not isinstance(fit, GamlssFit):
+        raise FormulaError(
+            f"Terms are chosen by GAIC, which needs a result of gamlss, lm or glm, not a "
+            f"{type(fit).__name__}. Compare other models with cross_validate."
+        )
+    if not fit.converged:
+        raise FormulaError("The fit has not converged. Start from a simpler model.")
+    if reason := getattr(fit, "no_likelihood", ""):
+        raise FormulaError(
+            f"The fit has no GAIC, since {reason}. Use wald_tests, or another family."
+        )
+
+
+def _by_parameter(fit: GamlssFit, texts: str | Mapping[str, str], data: Data) -> dict[str, Terms]:
+    names = fit.design.names[: 1 if isinstance(fit, ClassicalFit) else None]
+    if not isinstance(texts, Mapping):
+        texts = dict.fromkeys(names, texts)
+    for name in texts.keys() - names:
+        raise FormulaError(f"There is no parameter {name!r} to search. {suggest(str(name), names)}")
+    taken = {*fit.response.columns, *fit.sample.weighting.columns}
+    others = [column for column in column_names(data) if column not in taken]
+    return {n: parse_terms(split_formula(texts[n])[1], others) for n in names if n in texts}
+
+
+def _scopes(fit: GamlssFit, candidates: Model, keep: ByParameter) -> dict[str, Scope]:
+    start = fit.specification.terms
+    kept = {n: terms_in(t) for n, t in _by_parameter(fit, keep or "1", {}).items()}
+    for name, terms in kept.items():
+        owners = [start[name]] if isinstance(keep, Mapping) else start.values()
+        present = {frozenset(term) for own in owners for term in terms_in(own)}
+        for term in (term for term in terms if frozenset(term) not in present):
+            raise FormulaError(f"keep has {text_of(term)}, but the fit does not. Fit it with that.")
+    for terms in candidates.values():
+        if terms.offsets:
+            raise FormulaError("An offset is not a term to choose. Put it in the fit's formula.")
+        if isinstance(fit, ClassicalFit):
+            refuse_penalties(terms)
+    return {n: Scope(start[n], terms_in(t), kept.get(n, ())) for n, t in candidates.items()}
+
+
+def _trials(fit: GamlssFit, candidates: Model, data: Data) -> Trials:
+    """Read the rows that have every candidate."""
+    if data is None:
+        needed = (column for terms in candidates.values() for column in terms.columns)
+        for name in (column for column in needed if column not in fit.sample.table.columns):
+            raise FormulaError(
+                f"The fit did not keep the column {name!r}. Pass the table as data=."
+            )
+        return Trials(fit, fit.response, fit.sample)
+    every = {**fit.specification.terms, **{f"scope of {n}": t for n, t in candidates.items()}}
+    response, sample = replace(fit.specification, terms=every).read(data)
+    if (lost := sample.dropped - fit.dropped) > 0:
+        warn(
+            f"{count(lost, 'more row')} lack a value for some candidate, and are left out of every "
+            f"model, which leaves {len(sample.weights):,}.",
+            FitWarning,
+        )
+    return Trials(fit, response, sample)
+
+
+def _stages(names: Sequence[str], direction: str) -> list[tuple[str, bool, bool]]:
+    """Return the parameters in their turns, each with whether to add and whether to drop."""
+    if direction == "backward":
+        return [(name, False, True) for name in names[::-1]]
+    rising = [(name, True, direction == "both") for name in names]
+    return rising + [(name, False, True) for name in names[-2::-1] if direction == "both"]
+
+
+class _Search:
+    """The current model, and the way there."""
+
+    def __init__(self, trials: Trials, c: float, bar: Any) -> None:
+        self._trials, self._c, self._bar = trials, c, bar
+        self.failures: dict[str, str] = {}
+        self.path: list[tuple[str, str, float, float, float]] = []
+        self._visited: set[object] = set()
+        self._accept(trials.run(trials.fit.specification.terms), "", "start")
+
+    def _accept(self, trial: Trial, name: str, move: str) -> None:
+        self.current, gaic = trial, trial.gaic(self._c)
+        self._visited.add(_identity(trial.model))
+        self.path.append((name, move, trial.edf, -2 * trial.estimate.loglik, gaic))
+        self._bar.set_postfix(last=f"{name} {move}", gaic=f"{gaic:.1f}")
+
+    def step(self, name: str, scope: Scope, forward: bool, backward: bool) -> bool:
+        """Take the best move in one parameter, and tell whether there was one."""
+        trials, near, c, terms = self._trials, self.current, self._c, self.current.model[name]
+        models = {
+            move: model
+            for move in scope.moves(terms, forward, backward)
+            if _identity(model := {**near.model, name: move.applied(terms)}) not in self._visited
+        }
+        hopes = {m: self._tried(name, m, trials.hope, models[m], near, c) for m in models}
+        best, mark = None, near.gaic(c)
+        for move in sorted((m for m in hopes if hopes[m] is not None), key=hopes.__getitem__):
+            if hopes[move] >= mark + _LEAST_GAIN * 10:
+                break
+            trial = self._tried(name, move, trials.run, models[move], near)
+            if trial and (merit := trial.gaic(c) + _handicap(move, near, trial)) < mark:
+                best, mark = (trial, name, str(move)), merit
+        if best:
+            self._accept(*best)
+        return best is not None
+
+    def _tried(self, name: str, move: Move, job: Callable[..., Any], *arguments: Any) -> Any:
+        self._bar.update()
+        try:
+            return job(*arguments)
+        except DataError as error:
+            self.failures[f"{name} {move}"] = str(error)
+            return None
+
+
+def _identity(model: Model) -> object:
+    return tuple(frozenset(terms_in(terms)) for terms in model.values())
+
+
+def _handicap(move: Move, before: Trial, after: Trial) -> float:
+    """Break ties for the simpler model: a smooth that has shrunk to a line should be that line."""
+    curves = len(after.estimate.design.smooths) - len(before.estimate.design.smooths)
+    return _LEAST_GAIN * (5 * curves + (1 if move.added else -1))
+
+
+def drop1(fit: GamlssFit, c: float = 2.0) -> pd.DataFrame:
+    """Fit the model again without each term that marginality allows it to lose, on the same rows.
+
+    Returns
+    -------
+    DataFrame
+        parameter, term, df, gaic, delta (the rise in GAIC(c) without the term), statistic (the
+        likelihood ratio's), p_value and note. The p-value is approximate for a smooth, and is not
+        given for a random effect, clusters or a survey, where `wald_tests` serves.
+    """
+    _require_likelihood(fit)
+    trials, model, rows = Trials(fit, fit.response, fit.sample), fit.specification.terms, []
+    (c,) = penalties([c])
+    for name, terms in model.items():
+        for move in Scope(terms, ()).moves(terms, forward=False, backward=True):
+            if move.dropped and not move.added:
+                without = trials.in_full({**model, name: move.applied(terms)})
+                tested = not (is_random(move.dropped) or fit.sample.weighting.is_design)
+                rows.append((name, text_of(move.dropped), *_loss(fit, without, c, tested)))
+    columns = ["parameter", "term", "df", "gaic", "delta", "statistic", "p_value", "note"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _loss(fit: GamlssFit, without: GamlssFit, c: float, tested: bool) -> tuple[Any, ...]:
+    if not without.converged:
+        return *[np.nan] * 5, without.alarm
+    df, statistic = fit.edf - without.edf, without.deviance - fit.deviance
+    p_value = chi_bar_tail(statistic, df) if tested and df > 0.1 else np.nan
+    note = "" if tested else "see wald_tests"
+    return df, without.gaic(c), without.gaic(c) - fit.gaic(c), statistic, p_value, note
