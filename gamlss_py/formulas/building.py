@@ -37,9 +37,14 @@ class Blueprint:
     ----------
     terms
         The right-hand side of each predictor.
+    learnt
+        Blocks that other models have learnt from the same rows. New ones are added to it.
     """
 
-    def __init__(self, terms: Mapping[str, Terms], sample: Sample) -> None:
+    def __init__(
+        self, terms: Mapping[str, Terms], sample: Sample, learnt: dict[object, Block] | None = None
+    ) -> None:
+        self._learnt = {} if learnt is None else learnt
         self.terms, self.sample, self.variables = terms, sample, Variables()
         self.smooths = [[SmoothTerm.parse(call) for call in t.smooths] for t in terms.values()]
         self.offsets = [[as_numeric(offset) for offset in t.offsets] for t in terms.values()]
@@ -61,15 +66,22 @@ class Blueprint:
             self._learn_blocks(own_terms, own_smooths)
 
     def _learn_blocks(self, terms: Terms, smooths: Sequence[SmoothTerm]) -> None:
-        if self._numbers.setdefault(terms.linear, len(self.blocks)) == len(self.blocks):
-            block = LinearBlock(terms.linear, self.variables, self.values)
-            self._require_rows(block.size)
-            slices = chunk_slices(len(self._shares))
-            block.orthonormalise([(take(self.values, rows), self._shares[rows]) for rows in slices])
-            self.blocks.append(block)
+        self._add(terms.linear, self._learn_linear, terms)
         for term in smooths:
-            if self._numbers.setdefault(term.key, len(self.blocks)) == len(self.blocks):
-                self.blocks.append(term.learn(self.variables, self.values, self.sample.weights))
+            self._add(term.key, term.learn, self.variables, self.values, self.sample.weights)
+
+    def _add(self, key: object, learn: Callable[..., Block], *arguments: object) -> None:
+        if self._numbers.setdefault(key, len(self.blocks)) == len(self.blocks):
+            if key not in self._learnt:
+                self._learnt[key] = learn(*arguments)
+            self.blocks.append(self._learnt[key])
+
+    def _learn_linear(self, terms: Terms) -> LinearBlock:
+        block = LinearBlock(terms.linear, self.variables, self.values)
+        self._require_rows(block.size)
+        slices = chunk_slices(len(self._shares))
+        block.orthonormalise([(take(self.values, rows), self._shares[rows]) for rows in slices])
+        return block
 
     def _require_rows(self, coefficients: int) -> None:
         if self.sample.nobs < coefficients:
