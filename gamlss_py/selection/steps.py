@@ -25,8 +25,8 @@ from .trials import Model, Trial, Trials
 
 ByParameter = str | Mapping[str, str] | None
 
-# A move must gain more than fits' own imprecision, and a curve more than a disguised line could.
-_LEAST_GAIN = 0.01
+# In GAIC: more than a fit's own imprecision, and more than a smooth's choice of lambda adds to it.
+_TIE, _TIE_OF_CURVES = 0.01, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -231,7 +231,7 @@ class _Search:
         hopes = {m: self._tried(name, m, trials.hope, models[m], near, c) for m in models}
         best, mark = None, near.gaic(c)
         for move in sorted((m for m in hopes if hopes[m] is not None), key=hopes.__getitem__):
-            if hopes[move] >= mark + _LEAST_GAIN * 10:
+            if hopes[move] >= mark:
                 break
             trial = self._tried(name, move, trials.run, models[move], near)
             if trial and (merit := trial.gaic(c) + _handicap(move, near, trial)) < mark:
@@ -256,7 +256,7 @@ def _identity(model: Model) -> object:
 def _handicap(move: Move, before: Trial, after: Trial) -> float:
     """Break ties for the simpler model: a smooth that has shrunk to a line should be that line."""
     curves = len(after.estimate.design.smooths) - len(before.estimate.design.smooths)
-    return _LEAST_GAIN * (5 * curves + (1 if move.added else -1))
+    return _TIE_OF_CURVES * curves + (_TIE if move.added else -_TIE)
 
 
 def drop1(fit: GamlssFit, c: float = 2.0) -> pd.DataFrame:

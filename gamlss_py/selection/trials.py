@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gamlss_py.classical import ClassicalFit
+from gamlss_py.engine.approach import finish
 from gamlss_py.engine.checks import check_levels
 from gamlss_py.engine.climb import Climb
 from gamlss_py.engine.estimate import Estimate
-from gamlss_py.engine.problem import Problem
-from gamlss_py.engine.search import finish
+from gamlss_py.engine.likelihood import row_terms
+from gamlss_py.engine.problem import Point, Problem
 from gamlss_py.engine.start import LeastSquares, Starts
 from gamlss_py.errors import DataError
 from gamlss_py.formulas.building import Blueprint
+from gamlss_py.formulas.columns import Block
 from gamlss_py.formulas.matrix import DesignMatrix
 from gamlss_py.formulas.response import Response
 from gamlss_py.formulas.sample import Sample
@@ -53,6 +55,8 @@ class Trials:
     def __init__(self, fit: GamlssFit, response: Response, sample: Sample) -> None:
         self.fit, self.response, self.sample = fit, response, sample
         self._is_classical = isinstance(fit, ClassicalFit)
+        self._blocks: dict[object, Block] = {}
+        self._latest: tuple[Trial, Floats] | None = None
 
     def in_full(self, model: Model) -> GamlssFit:
         """Fit a model just as a user's own call would."""
@@ -98,7 +102,7 @@ class Trials:
         return Trial(model, estimate.edf, estimate, matrix.predictors(estimate.coefficients))
 
     def _matrix(self, model: Model) -> DesignMatrix:
-        matrix = Blueprint(model, self.sample).build()
+        matrix = Blueprint(model, self.sample, self._blocks).build()
         check_levels(self.fit.family, matrix.design, self.sample)
         return matrix
 
@@ -111,9 +115,13 @@ class Trials:
         problem = Problem(
             self.fit.family, matrix, sample.outcome, sample.weights, earlier.units, earlier.anchors
         )
-        if not (
-            point := problem.at(LeastSquares(matrix, sample.weights).solve(list(near.predictors)))
-        ):
+        coefficients = LeastSquares(matrix, sample.weights).solve(list(near.predictors))
+        gaps = np.abs(matrix.predictors(coefficients) - near.predictors).max(axis=1)
+        unmoved = (gaps < 1e-8 * earlier.units).all()
+        point = (
+            self._as_before(problem, coefficients, near) if unmoved else problem.at(coefficients)
+        )
+        if not point:
             return None
         smoothness = Smoothness(design.diagonals, design.rules)
         smoothness.begin(point.sums.curvature.diagonal())
@@ -122,3 +130,14 @@ class Trials:
             if penalties := known.get((smooth.predictor, smooth.label, smooth.term.rule)):
                 smoothness.log_lambda[smooth.penalties] = earlier.log_lambda[penalties]
         return Climb(problem, point, smoothness)
+
+    def _as_before(self, problem: Problem, coefficients: Floats, near: Trial) -> Point | None:
+        """Every added term starts from the same predictors, so their derivatives serve for all."""
+        if not self._latest or self._latest[0] is not near:
+            assert near.predictors is not None
+            terms = row_terms(problem.family, problem.outcome, near.predictors, problem.units, 0.0)
+            self._latest = near, terms
+        terms, weights = self._latest[1], problem.weights
+        sums = problem.matrix.sums(coefficients, lambda rows, _: terms[:, rows] * weights[rows])
+        scores, collapsed = terms[1 : 1 + len(problem.units)], np.zeros(len(weights), bool)
+        return sums and Point(coefficients, sums, scores, collapsed, None)
