@@ -11,10 +11,11 @@ from gamlss_py.errors import DataError, FormulaError
 from gamlss_py.results.fit import Fit
 
 from .footing import Score, scores
-from .nesting import boundaries_between
+from .nesting import boundaries_between, is_nested
 
 # Twice the error that a converged log-likelihood may have.
 _IMPRECISION = 2e-3
+_ALIKE = 0.1
 
 
 def chi_bar_tail(statistic: float, df: float, boundary: int = 0) -> float:
@@ -99,8 +100,9 @@ def vuong_test(first: Any, second: Any) -> pd.DataFrame:
     gaps, size, extra = a.by_row - b.by_row, a.weights.sum(), a.edf - b.edf
     total = a.weights @ gaps
     squares = a.weights @ (gaps - total / size) ** 2
-    # Fitting further parameters to noise alone adds about 1 each to this sum.
-    if squares < max(1.0, abs(extra)):
+    # A model that contains the other adds about 1 to this sum for each parameter that fits noise.
+    nested = is_nested(second, first) if extra > 0 else is_nested(first, second)
+    if squares < max(abs(extra), 1) * (1 if nested else _ALIKE):
         notes = "".join(f" ({note})" for note in (*a.notes, *b.notes))
         raise DataError(
             f"Vuong's test needs models that differ, but these give every row all but the same "

@@ -63,6 +63,14 @@ def boundaries_between(small: Any, large: Any) -> int:
     return edges
 
 
+def is_nested(small: Any, large: Any) -> bool:
+    """Tell whether `large` is known to contain `small`."""
+    try:
+        return boundaries_between(small, large) >= 0
+    except FormulaError:
+        return False
+
+
 def _edges(small: str, large: str) -> int | None:
     if small == large:
         return 0

@@ -239,9 +239,9 @@ def plot_rootogram(models: Models | GamlssFit, last: int | None = None) -> "Figu
         panel.bar(roots.index, -observed, 0.85, expected, color=INK, alpha=0.45)
         panel.plot(expected, "o-", color=ACCENT, markersize=3, linewidth=1)
         panel.axhline(0, color=POINTS, linewidth=0.8)
-        panel.use_sticky_edges = False
         _count_axis(panel, roots)
         label(panel, "count", "square root of frequency", name)
+    axes[0].set_ylim(top=1.06 * roots.iloc[:, 1:].to_numpy().max())
     return figure
 
 
