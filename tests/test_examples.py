@@ -17,7 +17,9 @@ def run(tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path)
         variables = runpy.run_path(ROOT / "examples" / f"{name}.py")
         page = (ROOT / "docs" / f"example-{name.replace('_', '-')}.md").read_text(encoding="utf-8")
-        assert {path.name for path in tmp_path.iterdir()} == set(re.findall(r"images/(\w+\.png)", page))
+        assert {path.name for path in tmp_path.iterdir()} == set(
+            re.findall(r"images/(\w+\.png)", page)
+        )
         return variables
 
     return example

@@ -20,7 +20,7 @@ from gamlss_py.formulas.sample import Sample, Weighting
 from gamlss_py.formulas.table import Data
 from gamlss_py.formulas.terms import parse_terms, split_formula
 from gamlss_py.jobs import in_parallel
-from gamlss_py.model import family_of
+from gamlss_py.model import checked_family
 from gamlss_py.results.gamlss_fit import GamlssFit
 
 _SHAPES = ("sigma", "nu", "tau")
@@ -69,14 +69,16 @@ def choose_family(
     """
     cs, weighting = penalties(c), Weighting(freq_weights, survey_weights)
     listed = [families] if isinstance(families, str | Family) else families or ()
-    given = [family_of(family) for family in listed]
+    given = [checked_family(family) for family in listed]
     texts = {"mu": formula, **_shape_formulas(formulas, given)}
     left = getattr(split_formula(formula)[0], "function", "")
     binomial = trials is not None or left == "cbind" or bool(given and all(f.known for f in given))
     response, terms = read_formulas(texts, data, weighting, binomial, trials)
     sample = Sample.read(data, response, [n for t in terms.values() for n in t.columns], weighting)
     sample.require_variation(response)
-    template = Specification(family_of("NO"), texts, response, terms, weighting, False, "mixed")
+    template = Specification(
+        checked_family("NO"), texts, response, terms, weighting, False, "mixed"
+    )
     chosen = given or suited_to(sample.outcome)
     jobs = [partial(_fitted, template, family, sample) for family in chosen]
     with in_parallel(jobs, "families", n_jobs, progress) as bar:
