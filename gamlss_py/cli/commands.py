@@ -169,7 +169,7 @@ def centiles(**options: Any) -> None:
     type=click.Choice(["days", "weeks", "months", "years"]),
     help="For a published table: the unit of FILE's ages, if not the table's.",
 )
-@click.option("--extrapolate", is_flag=True, help="Continue fitted curves beyond their ages.")
+@click.option("--extrapolate", is_flag=True, help="Continue the curves beyond their ages.")
 @click.option("--out", type=_OUTPUT, help="Write here, and not to standard output.")
 @_file_options
 def score(**options: Any) -> None:

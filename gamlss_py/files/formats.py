@@ -70,10 +70,11 @@ def _delimited(path: Path, encoding: str | None) -> Grid:
         [line for line in lines[: 2 * _SNIFFED_LINES] if line.strip()][:_SNIFFED_LINES]
     )
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t|")) if sample else None
+    delimiter = (dialect and dialect.delimiter) or ","
     rows: Grid = []
     try:
         # The strict reader stops at an unclosed quote, which would swallow the rows after it.
-        for row in csv.reader(lines, delimiter=(dialect and dialect.delimiter) or ",", strict=True):
+        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
             rows.append(row)
     except csv.Error as error:
         raise DataError(
@@ -86,10 +87,16 @@ def _delimited(path: Path, encoding: str | None) -> Grid:
 def _workbook(path: Path) -> Iterator[tuple[str, Grid]]:
     from python_calamine import CalamineWorkbook
 
+    merges = path.suffix.lower() != ".ods"
     with CalamineWorkbook.from_path(path) as book:
         for name in book.sheet_names:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            yield name, [[_text(cell) for cell in row] for row in rows]
+            sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+            rows = [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+            # A cell that is merged downwards, such as a group's label, holds for each of its rows.
+            for (top, column), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+                for row in rows[top + 1 : bottom + 1]:
+                    row[column : column + 1] = rows[top][column : column + 1]
+            yield name, rows
 
 
 def _statistical(path: Path, reader: str) -> pd.DataFrame:

@@ -46,6 +46,11 @@ class Spelling:
         self._text = self._present & ~by_point & ~by_comma
         self._needs = {"point": by_point & ~by_comma, "comma": by_comma & ~by_point}
         self._twofold = by_point & by_comma & (self._point != self._comma)
+        self._marked = {s: np.array([m in t for t in texts], bool) for s, (m, _) in _MARKS.items()}
+        self._grouped = {
+            style: (self._needs[style] & self._marked[other]).any()
+            for style, other in (("point", "comma"), ("comma", "point"))
+        }
 
     @property
     def styles(self) -> set[str]:
@@ -63,7 +68,7 @@ class Spelling:
         if self._text.any():
             self._refuse_text()
         if decimal == "either":
-            self._refuse_twofold()
+            self._refuse_twofold(self._twofold)
             values = np.where(np.isnan(self._point), self._comma, self._point)
         else:
             style = decimal or self._style(elsewhere)
@@ -73,6 +78,9 @@ class Spelling:
                     f"{self._found(self._needs[other])}, with a decimal {other} where others have "
                     f"a decimal {style}. Correct that, or accept both with --decimal either."
                 )
+            if not decimal and self.styles and not self._grouped[style]:
+                # "17,125" among values such as 16.5 is as likely a stray comma as a thousand.
+                self._refuse_twofold(self._twofold & self._marked[other])
             values = self._point if style == "point" else self._comma
         return pd.Series(values[self._codes], self.cells.index, name=self.cells.name)
 
@@ -86,16 +94,16 @@ class Spelling:
         dotted = (np.abs(self._point) < np.abs(self._comma))[self._twofold]
         if dotted.all() and "comma" not in shown:
             return "point"
-        if not dotted.any() and len(shown) == 1:
-            return shown.pop()
-        self._refuse_twofold()
+        if not dotted.any() and shown == {"comma"}:
+            return "comma"
+        self._refuse_twofold(self._twofold)
         return "point"
 
-    def _refuse_twofold(self) -> None:
-        if self._twofold.any():
-            first = self._twofold.argmax()
+    def _refuse_twofold(self, chosen: np.ndarray) -> None:
+        if chosen.any():
+            first = chosen.argmax()
             raise DataError(
-                f"{self._found(self._twofold)}, which could mean {self._point[first]:g} or "
+                f"{self._found(chosen)}, which could mean {self._point[first]:g} or "
                 f"{self._comma[first]:g}. Say which with --decimal point or --decimal comma."
             )
 

@@ -143,8 +143,7 @@ class GrowthReference(Reference):
         rows = []
         for group, curves in self.curves.items():
             fit = curves.fit
-            freedom = np.bincount(fit.design.owners, fit.estimate.freedom)
-            edf = {f"edf_{name}": own for name, own in zip(fit.design.names, freedom, strict=True)}
+            edf = fit.parameter_edf.add_prefix("edf_").to_dict()
             first = {"group": group, "n": fit.nobs, "family": fit.family.name}
             last = {"deviance": fit.deviance, "gaic": fit.gaic(self.method.c)}
             rows.append({**first, "power": curves.power, **edf, **last})

@@ -74,9 +74,9 @@ class LmsCurves(Curves):
         return float(self.knots[0]), float(self.knots[-1])
 
     def _at(self, people: People) -> Floats:
-        if people.extrapolate:
-            raise FormulaError("A published table ends where it ends: drop extrapolate.")
-        return np.array([np.interp(people.age, self.knots, line) for line in self.lms])
+        left = np.clip(np.searchsorted(self.knots, people.age) - 1, 0, len(self.knots) - 2)
+        share = (people.age - self.knots[left]) / np.diff(self.knots)[left]
+        return (1 - share) * self.lms[:, left] + share * self.lms[:, left + 1]
 
     def _sigma(self, people: People) -> Floats:
         assert self.sigma is not None

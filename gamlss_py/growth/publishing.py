@@ -101,10 +101,7 @@ def _modelling(reference: "GrowthReference") -> list[str]:
 
 def _chosen(reference: "GrowthReference", group: object, curves: "FittedCurves") -> str:
     fit = curves.fit
-    freedom = [
-        f"{fit.estimate.freedom[fit.design.owners == k].sum():.1f} for {name}"
-        for k, name in enumerate(fit.design.names)
-    ]
+    freedom = [f"{edf:.1f} for {name}" for name, edf in fit.parameter_edf.items()]
     subject = f"For {reference.by} = {group} (n = {fit.nobs:,}), the" if reference.by else "The"
     return (
         f"{subject} final model was {fit.family.name} ({fit.family.title}) with age to the power "

@@ -78,7 +78,7 @@ class Reference:
         y, age, by
             The names of those columns, if they are not the reference's own.
         extrapolate
-            Whether to continue fitted curves beyond the ages that they cover.
+            Whether to continue the curves in straight lines beyond the ages that they cover.
         """
         reading = Reading(y or self.y, age, by, extrapolate)
         return self._apply(new, reading, ["z"], lambda curves, who: curves.zscores(who))["z"]

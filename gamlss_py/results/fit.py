@@ -87,6 +87,8 @@ class Fit(ABC):
     @cached_property
     def covariates(self) -> dict[str, grids.Covariate]:
         """The typical value and the range of each column that the predictors use."""
+        if not self.sample.has_rows:
+            return self.sample.covariates  # type: ignore[attr-defined]
         return grids.summarise(self.design, self.sample, self.response.known_columns)
 
     def covariate(self, name: str) -> grids.Covariate:

@@ -31,9 +31,7 @@ def read_classical(saved: Json) -> ClassicalFit:
         r_squared=float(saved["r_squared"]),
         no_likelihood=saved["no_likelihood"],
     )
-    fit = ClassicalFit(ClassicalSpecification(**vars(plain.specification)), solution)
-    fit.covariates = plain.covariates
-    return fit
+    return ClassicalFit(ClassicalSpecification(**vars(plain.specification)), solution)
 
 
 def _write_family(family: Family) -> Json:

@@ -63,7 +63,9 @@ def read_estimate(saved: Json, design: Design) -> tuple[Estimate, Uncertainty]:
 
 
 def _write_uncertainty(uncertainty: Uncertainty) -> Json:
+    extra = uncertainty.extra_for_bands
     return {
+        "extra_for_bands": None if extra is None else write_array(extra),
         "covariance": write_array(uncertainty.covariance),
         "flat": write_array(uncertainty.flat),
         "pull": write_array(uncertainty.pull),
@@ -82,4 +84,5 @@ def _read_uncertainty(saved: Json, design: Design) -> Uncertainty:
         read_array(saved["within"]),
         tuple(Wobble(read_array(change, *square), levels) for change, levels in saved["wobbles"]),
         float(saved["degrees_of_freedom"]),
+        saved["extra_for_bands"] and read_array(saved["extra_for_bands"], *square),
     )

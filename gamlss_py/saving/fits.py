@@ -12,13 +12,12 @@ from gamlss_py.formulas.response import Response
 from gamlss_py.formulas.terms import Terms
 from gamlss_py.results.fit import Fit
 from gamlss_py.results.gamlss_fit import GamlssFit
-from gamlss_py.results.grids import Covariate
 
 from .designs import read_design, write_design
 from .estimates import read_estimate, write_estimate
 from .expressions import read_learnt, write_learnt
 from .families import read_family, write_family
-from .samples import CountedSample, read_covariates, write_covariates, write_sample
+from .samples import CountedSample, write_covariates, write_sample
 from .values import Json
 
 
@@ -48,20 +47,19 @@ class Common:
     unlearnt: Response
     response: Response
     sample: CountedSample
-    covariates: dict[str, Covariate]
     design: Design
 
     @classmethod
     def read(cls, saved: Json, binomial: bool = False) -> "Common":
         """Read it, parsing the formulas as if they had just been typed."""
-        design, sample = read_design(saved["design"]), CountedSample(saved["sample"])
+        design = read_design(saved["design"])
+        sample = CountedSample(saved["sample"], saved["covariates"])
         formulas, own = dict(saved["formulas"]), saved["response"]
         columns = dict.fromkeys(design.columns)
         plain, terms = read_formulas(formulas, columns, sample.weighting, binomial, own["trials"])
         levels = tuple(own["levels"]) if own["levels"] else None
         response = Response(plain.node, plain.trials, levels, read_learnt(own["learnt"]))
-        covariates = read_covariates(saved["covariates"])
-        return cls(formulas, terms, plain, response, sample, covariates, design)
+        return cls(formulas, terms, plain, response, sample, design)
 
 
 def write_gamlss(fit: GamlssFit, family: Json | None = None) -> Json:
@@ -95,6 +93,4 @@ def read_gamlss(saved: Json, family: Family | None = None) -> GamlssFit:
     alarm = "" if estimate.converged else f"The fit has not converged: {estimate.status.value}."
     cautions = tuple(saved["cautions"])
     solution = Solution(common.response, common.sample, estimate, uncertainty, alarm, cautions)
-    fit = GamlssFit(specification, solution)
-    fit.covariates = common.covariates
-    return fit
+    return GamlssFit(specification, solution)

@@ -97,5 +97,5 @@ def read_quantiles(saved: Json) -> QuantileFit:
         method,
     )
     fit = QuantileFit(specification, common.response, solution, tuple(saved["cautions"]))
-    fit.covariates, fit.r1 = common.covariates, fit._series(read_array(saved["r1"]), "r1")
+    fit.r1 = fit._series(read_array(saved["r1"]), "r1")
     return fit

@@ -29,10 +29,11 @@ class _CountedUnits:
 class CountedSample(Sample):
     """The sample of a loaded model. It knows its counts, and refuses whatever needs a row."""
 
-    def __init__(self, saved: Json) -> None:
+    def __init__(self, saved: Json, covariates: Json) -> None:
         freedom = saved["design_degrees_of_freedom"]
         vars(self).update(
             _saved=saved,
+            covariates=_read_covariates(covariates),
             weighting=Weighting(*(saved[name] for name in _WEIGHTING)),
             dropped=int(saved["dropped"]),
             units=None if freedom is None else _CountedUnits(freedom),
@@ -95,8 +96,7 @@ def write_covariates(covariates: Mapping[str, Covariate]) -> Json:
     }
 
 
-def read_covariates(saved: Json) -> dict[str, Covariate]:
-    """Undo `write_covariates`."""
+def _read_covariates(saved: Json) -> dict[str, Covariate]:
     return {
         name: Covariate(c["typical"], tuple(c.get("levels") or c["range"]), "levels" in c)
         for name, c in saved.items()
