@@ -53,7 +53,8 @@ def growth_reference(
         The columns of the measurement, the age and, if each needs its own curves, the group.
     family
         One family, or several to choose among. By default NO, BCCG, BCT, BCPE and their log-link
-        forms, or NO, JSU and SHASHo if values can be zero or negative.
+        forms, or NO, JSU and SHASHo if values can be zero or negative. BCPE and SHASHo need
+        200 rows.
     power
         The power of age that the curves are smooth in. 1 is age itself.
     df

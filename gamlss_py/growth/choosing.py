@@ -28,6 +28,8 @@ _FIRST_POWERS = (0.3, 1.0)
 _TIE = 2.0
 # With fewer rows than this for each degree of freedom, GAIC rewards curves that chase the points.
 _ROWS_PER_DF = 20
+# These can become all but uniform, and in a small sample win by running their edges through points.
+_SHARP_EDGED, _FEW = ("BCPE", "BCPEo", "SHASHo", "SHASH"), 200
 
 Progress = Callable[[str], object]
 
@@ -61,6 +63,10 @@ class _Model:
         flat = [name for name in self.family.parameter_names if self.df.get(name) == CONSTANT]
         return f"constant {', '.join(flat)}" if flat else "all curves"
 
+    @property
+    def name(self) -> str:
+        return self.family.name + (f", {self.shape}" if CONSTANT in self.df.values() else "")
+
 
 @dataclass(frozen=True)
 class _Trial:
@@ -78,6 +84,7 @@ class Chooser:
 
     def __init__(self, plan: Plan, data: pd.DataFrame, used: pd.DataFrame, tell: Progress) -> None:
         self.plan, self.data, self.tell = plan, data, tell
+        self.rows = len(used)
         self.positive = bool((used[plan.y] > 0).all())
         self.has_powers = bool((used[plan.age] >= 0).all()) and used[plan.age].nunique() > 2
         self.record: list[tuple[object, ...]] = []
@@ -100,7 +107,8 @@ class Chooser:
     def _families(self) -> Sequence[Family]:
         real = REAL_FAMILIES_BY_MEDIAN if self.plan.rising else REAL_FAMILIES
         names = POSITIVE_FAMILIES if self.positive else real
-        return self.plan.families or [distributions.family(name) for name in names]
+        sound = [name for name in names if self.rows >= _FEW or name not in _SHARP_EDGED]
+        return self.plan.families or [distributions.family(name) for name in sound]
 
     def _power(self) -> float:
         """Walk downhill among the powers, with a cheap family: shape hardly bears on this."""
@@ -124,14 +132,17 @@ class Chooser:
         return power
 
     def _supportable(self, model: _Model) -> _Trial:
-        """Fit a family, making its last curves constant until the rows can support the rest."""
-        trial = self._try(model.family.name, model)
+        """Fit a family, with tau and then nu constant unless the rows can support their curves."""
         for name in self._open_curves(model):
-            if trial.fit and _ROWS_PER_DF * trial.fit.edf <= trial.fit.sample.total_weight:
+            if name == model.family.parameter_names[1]:
                 break
+            # Do not try what could pass only with straight lines for nearly everything.
+            if self.rows >= _ROWS_PER_DF * (2 + 2 * len(model.family.parameters)):
+                trial = self._try(model.name, model)
+                if trial.fit and self.rows >= _ROWS_PER_DF * trial.fit.edf:
+                    return trial
             model = model.with_constant(name)
-            trial = self._try(f"{model.family.name}, {model.shape}", model)
-        return trial
+        return self._try(model.name, model)
 
     def _simplest(self, best: _Trial) -> _Trial:
         """Try each curve but the first as a constant, which a penalised spline cannot become."""

@@ -10,7 +10,7 @@ QUICK = {"family": "BCCG", "power": 1}
 
 def simulated(rng, rows, start=0.0):
     """A log-normal measurement with a median that rises as the root of age."""
-    age = np.append(start, rng.uniform(start, 10, rows - 1))
+    age = np.append(np.full(50, start), rng.uniform(start, 10, rows - 50))
     return pd.DataFrame({"age": age, "y": true_line(age, rng.normal(size=rows))})
 
 
@@ -165,11 +165,12 @@ def test_negative_values_and_ages_get_real_families_and_no_power(rng):
     np.testing.assert_allclose(reference.table([-1, 3], sd=[1])["SD1"], [0, 4], atol=0.25)
 
 
-def test_a_small_sample_gets_a_small_model(kids):
+def test_a_small_sample_gets_a_constant_shape(kids):
     reference = gp.growth_reference(
         kids.sample(80, random_state=3), "height_cm", "age", family=["NO", "BCCG"]
     )
-    assert reference.fits["all"].edf < 8
+    tried = reference.choices().query("step == 'family'")["candidate"]
+    assert list(tried) == ["NO", "BCCG, constant nu"]
 
 
 def test_a_rising_median_never_falls(kids):

@@ -26,16 +26,30 @@ def checks(reference):
 def test_whos_own_scores(checks, outside, table, survey, columns, theirs):
     rows = outside(f"who/{survey}").dropna(subset=theirs)
     names = dict(zip(("y", "age", "by"), columns, strict=True))
-    # Four children are up to 26 days older than the end of the table for ages 0 to 5.
-    scores = gp.read_lms(checks / "who" / table, "who").score(rows, **names, extrapolate=True)
+    who = gp.read_lms(checks / "who" / table, "who")
+    covered = rows[columns[1]] <= who.curves["male"].ages[1]
+    assert covered.sum() >= len(rows) - 4
+    rows = rows[covered]
+    scores = who.score(rows, **names)
     assert (scores["z"] - rows[theirs]).abs().max(skipna=False) <= 0.005
     assert list(scores["implausible"]) == list(rows[theirs].abs() > 5)
+
+
+def test_ages_beyond_a_table_need_a_longer_one_or_extrapolation(checks, outside):
+    late = outside("who/scored_0_5").query("_agedays > 1826")
+    names, boys = {"y": "_cbmi", "age": "_agedays", "by": "gender"}, late.query("gender == 1")
+    short = gp.read_lms(checks / "who/bmianthro.txt", "who")
+    with pytest.warns(gp.PredictionWarning, match="4 of 4 rows.*0 to 1826"):
+        short.zscores(late, **names)
+    longer = gp.read_lms(checks / "who/bfa-boys-zscore.xlsx", "who", sex=1).zscores(boys, **names)
+    np.testing.assert_allclose(longer, boys["_zbmi"], atol=0.005)
+    np.testing.assert_allclose(short.zscores(boys, **names, extrapolate=True), longer, atol=0.002)
 
 
 @pytest.mark.parametrize("name", ["bfa-boys-zscore.xlsx", "bfa-boys-5-19-zscore.csv"])
 def test_whos_sd_lines_with_their_restricted_tails(checks, name):
     path = checks / "who" / name
-    printed = pd.read_csv(path) if name.endswith("csv") else pd.read_excel(path)
+    printed = pd.read_csv(path) if name.endswith("csv") else pd.read_excel(path, engine="openpyxl")
     table = gp.read_lms(path, "who").table(printed.iloc[:, 0], sd=range(-4, 5))
     np.testing.assert_allclose(table.iloc[:, 1:], printed.iloc[:, 4:], atol=0.0025)
 
