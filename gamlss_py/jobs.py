@@ -1,7 +1,9 @@
 """Many fits at once, and the progress bar that goes with them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
+
+from gamlss_py.quantile.threads import one_blas_thread
 
 Result = TypeVar("Result")
 
@@ -22,5 +24,9 @@ def in_parallel(
     """Return a progress bar that yields the jobs' results in order, as threads work them out."""
     from joblib import Parallel, delayed
 
-    parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
-    return progress_bar(title, progress, parallel(delayed(job)() for job in jobs), len(jobs))
+    def results() -> Iterator[Result]:
+        with one_blas_thread():
+            parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
+            yield from parallel(delayed(job)() for job in jobs)
+
+    return progress_bar(title, progress, results(), len(jobs))

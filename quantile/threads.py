@@ -7,10 +7,6 @@ from collections.abc import Iterator
 
 from threadpoolctl import ThreadpoolController
 
-_lock = threading.Lock()
-_fits = 0
-_restore = contextlib.ExitStack()
-
 
 @functools.cache
 def _controller() -> ThreadpoolController:
@@ -19,16 +15,13 @@ def _controller() -> ThreadpoolController:
 
 @contextlib.contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Use one BLAS thread while any fit is running. The last to end restores the host's setting."""
-    global _fits
-    with _lock:
-        if not _fits:
-            _restore.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _fits += 1
-    try:
+    """Use one BLAS thread for the duration, then restore the host's setting.
+
+    The setting is the whole process's, and threads that ended in the wrong order would leave it
+    changed. So only the main thread touches it.
+    """
+    if threading.current_thread() is not threading.main_thread():
         yield
-    finally:
-        with _lock:
-            _fits -= 1
-            if not _fits:
-                _restore.close()
+        return
+    with _controller().limit(limits=1, user_api="blas"):
+        yield

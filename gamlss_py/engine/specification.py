@@ -139,7 +139,8 @@ def _alarm(climb: Climb, sample: Sample) -> str:
         remedy = (
             "The density collapses onto the response in "
             f"{sample.table.where(climb.point.collapsed)}. "
-            "Give the scale fewer terms, merge tiny groups, or treat tied values as intervals, "
+            "Remove any term that is computed from the response, give the scale fewer terms, "
+            "merge tiny groups, or treat tied values as intervals, "
             "as in 'interval(y - 0.5, y + 0.5) ~ x'."
         )
     return f"The fit has not converged: {climb.status.value}. {remedy}"

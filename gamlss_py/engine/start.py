@@ -119,24 +119,16 @@ class Starts:
             fitter.tune(target, variance)
             fitted = fitter.fitted(target)
         typical = self._average(target)
-        spread = self._average(np.abs(target - fitted))
-        if spread <= 1e-11 * self._average(np.abs(target - typical)) + 1e-14 * abs(typical):
-            spread = self._exact_fit()
+        spread, whole = (self._average(np.abs(target - centre)) for centre in (fitted, typical))
+        # An exact fit has no spread. If the likelihood is unbounded there, the climb will find so.
+        if spread <= 1e-11 * whole + 1e-14 * abs(typical):
+            spread = whole if whole > 1e-14 * abs(typical) else 1.0
         for edge in edges(self._family.parameters[0], self._family.links[0]):
             gaps = (fitted - edge) / (typical - edge)
             least = np.min((target - edge) / (typical - edge)) / 2
             if gaps.min() < least:
                 fitted = typical + (fitted - typical) * (1 - least) / (1 - gaps.min())
         return fitted, spread
-
-    def _exact_fit(self) -> float:
-        family, outcome = self._family, self._outcome
-        if family.support.discrete or len(family.parameters) == 1 or outcome.bounds is not None:
-            return 1.0
-        raise DataError(
-            "The terms reproduce the response exactly, so it has no spread and the likelihood is "
-            "unbounded. Remove any term that is computed from the response, or use fewer terms."
-        )
 
     def _predictors_of(self, constants: Sequence[float]) -> list[float]:
         with np.errstate(all="ignore"):

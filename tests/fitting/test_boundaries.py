@@ -178,3 +178,9 @@ def test_heavy_truncation_is_found_and_reported(rng):
 
 def test_billions_of_observations_converge(kids):
     assert gp.gamlss("bmi ~ age", kids.assign(n=10**9), "BCT", freq_weights="n").converged
+
+
+@pytest.mark.parametrize("family", ["NO", "TF", "BCT"])
+def test_terms_that_reproduce_the_response_have_an_unbounded_likelihood(kids, family):
+    with pytest.warns(gp.ConvergenceWarning, match="unbounded"):
+        assert not gp.gamlss("I(2 * age) ~ age", kids, family).converged

@@ -117,7 +117,6 @@ def test_a_bad_value(kids, formula, options, column, value, message):
         ("bmi ~ sex", lambda d: d[d["sex"] == "Male"], "'Male' in every row"),
         ("bmi ~ re(seqn)", lambda d: d, "a level for every row"),
         ("bmi ~ factor(seqn)", lambda d: d, r"identifier.*re\(\)"),
-        ("bmi ~ age", lambda d: d.assign(bmi=2 * d["age"]), "reproduce the response exactly"),
         ("bmi ~ age", lambda d: d.assign(age=pd.Timestamp("2020-01-01")), "dates"),
         ("bmi ~ age", lambda d: pd.concat([d, d["age"]], axis=1), "several columns named 'age'"),
         ("bmi ~ age", lambda d: {"bmi": [1, 2, 3], "age": [1, 2]}, "one length"),
