@@ -33,7 +33,17 @@ def test_a_page_runs_and_its_links_exist(page, tmp_path, monkeypatch):
         exec(compile(block, str(page), "exec"), namespace)
 
 
-@pytest.mark.parametrize("module", ["gamlss_py.model", "gamlss_py.distributions.distribution"])
+@pytest.mark.parametrize(
+    "module",
+    [
+        "gamlss_py.model",
+        "gamlss_py.classical.model",
+        "gamlss_py.comparison.ranking",
+        "gamlss_py.selection.steps",
+        "gamlss_py.selection.families",
+        "gamlss_py.distributions.distribution",
+    ],
+)
 def test_docstring_examples(module):
     failed, attempted = doctest.testmod(importlib.import_module(module))
     assert attempted

@@ -1,4 +1,4 @@
-"""Each article's analysis runs, reaches its conclusion, and draws the charts that its page shows."""
+"""Each article's analysis runs, reaches its conclusion, and draws its page's charts."""
 
 import re
 import runpy

@@ -16,7 +16,7 @@ from gamlss_py.smoothers.rows import Floats
 
 from .backend import least_squares
 
-_SETTLED = 1e-13
+_SETTLED, _NEAR = 1e-13, 1e-2
 _MOST_STEPS, _MOST_HALVINGS = 200, 40
 
 
@@ -85,17 +85,21 @@ class Regression:
             if gain <= _SETTLED * scale or np.abs(moves).max() <= 1e-14 * np.abs(point.eta).max():
                 last = self.at(point.coefficients + change) or point
                 return replace(last, status=Status.CONVERGED, moves=moves)
-            if not (better := self._along(point, change)):
+            if not (better := self._along(point, change, near=gain < _NEAR * scale)):
                 break
             point = better
         failure = Status.EXHAUSTED if better else Status.STALLED
         status = Status.CONVERGED if gain <= TOLERANCE * scale else failure
         return replace(point, status=status, moves=moves)
 
-    def _along(self, point: "Iterate", change: Floats) -> "Iterate | None":
+    def _along(self, point: "Iterate", change: Floats, near: bool) -> "Iterate | None":
+        """Shorten a step until it is good. Near the peak, rounding error hides the deviance."""
+        moves = self.columns @ change
         for share in 0.5 ** np.arange(_MOST_HALVINGS):
             trial = self.at(point.coefficients + share * change)
-            if trial and trial.deviance <= point.deviance + 1e-12 * abs(point.deviance):
+            if trial and near and trial.slope(moves) > -point.slope(moves) / 2:
+                return trial
+            if trial and not near and trial.deviance < point.deviance:
                 return trial
         return None
 
@@ -120,6 +124,10 @@ class Iterate:
     weights: Floats
     status: Status = Status.EXHAUSTED
     moves: Floats | float = 0.0
+
+    def slope(self, moves: Floats) -> float:
+        """Return how fast the likelihood rises as the predictors move."""
+        return float(self.weights @ (self.residuals * moves))
 
     @property
     def pearson(self) -> float:

@@ -25,7 +25,7 @@ _WITHOUT = {"QuantReg": QUANTILE, "GEE": QUASI, "RLM": "a robust regression has 
 
 def likelihood_of(result: Any) -> Likelihood:
     """Describe a result of OLS, WLS, GLM, or a binary, count, zero-inflated or hurdle model."""
-    model = getattr(result, "model", None)
+    model: Any = getattr(result, "model", None)
     ancestry = [c for c in type(model).__mro__ if c.__module__.startswith("statsmodels.")]
     kinds = [c.__name__ for c in ancestry]
     if not kinds or not hasattr(result, "params"):

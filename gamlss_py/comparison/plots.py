@@ -1,6 +1,7 @@
 """Charts that set several models, or several groups, side by side."""
 
 import itertools
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -53,13 +54,14 @@ def _curves(
     along = Labels.of(table.index.to_series()).recoded(levels).codes if is_factor else table.index
     colors = dict(zip(fits, itertools.cycle(SERIES), strict=False))
     dashes = dict(zip(table.columns.unique(0), itertools.cycle(_DASHES), strict=False))
+    pairs: list[Any] = list(table.columns)
     lines = [
         axes.plot(
             along, table[kind, name], dashes[kind], color=colors[name], marker="o" * is_factor
         )[0]
-        for kind, name in table.columns
+        for kind, name in pairs
     ]
-    if points and not scale.steps:
+    if points and fit.sample.has_rows and not scale.steps:
         draw_data(
             axes, fit, x, {k: v for k, v in (at or {}).items() if k in fit.covariates and k != x}
         )
@@ -69,7 +71,7 @@ def _curves(
         axes.set_ylim(low - (high - low) / 20, high + (high - low) / 20)
     if is_factor:
         axes.set_xticks(range(len(levels)), [literal(level) for level in levels])
-    _legend(axes, [f"{name} {kind}" for kind, name in table.columns], lines)
+    _legend(axes, [f"{name} {kind}" for kind, name in pairs], lines)
     fixed = [f"{name} = {value}" for name, value in (at or {}).items() if name != x]
     label(axes, x, scale.original, ", ".join([*fixed, "other covariates at their mean or mode"]))
     return figure
@@ -148,8 +150,7 @@ def plot_densities(
             for rows, color in zip(masks, SERIES, strict=False)
         ]
         _legend(panel, groups.levels, lines)
-        title = variable.arguments[0] if getattr(variable, "function", "") == "I" else variable  # type: ignore[union-attr]
-        label(panel, response, "density", title)
+        label(panel, response, "density", re.sub(r"^I\((.*)\)$", r"\1", str(variable)))
     return figure
 
 
@@ -231,7 +232,7 @@ def plot_rootogram(models: Models | GamlssFit, last: int | None = None) -> "Figu
     """
     from gamlss_py.plots.canvas import panels
 
-    roots = np.sqrt(frequencies(models, last))
+    roots = frequencies(models, last) ** 0.5
     observed = roots.iloc[:, 0]
     figure, axes = panels(roots.shape[1] - 1, (3.6, 2.7), shared=True)
     for panel, (name, expected) in zip(axes, roots.iloc[:, 1:].items(), strict=True):

@@ -23,9 +23,9 @@ def simulated_school_entry(rows: int = 4967, seed: int | None = 0) -> pd.DataFra
     """
     rng = np.random.default_rng(seed)
 
-    def factor(shares: dict[str, float]) -> pd.Categorical:
+    def factor(shares: dict[str, float]) -> pd.Series:
         codes = rng.choice(len(shares), rows, p=list(shares.values()))
-        return pd.Categorical.from_codes(codes, pd.Index(list(shares)))
+        return pd.Series(pd.Categorical.from_codes(codes, pd.Index(list(shares))))
 
     children = pd.DataFrame(
         {

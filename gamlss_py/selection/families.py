@@ -14,10 +14,12 @@ from gamlss_py.distributions import Family
 from gamlss_py.distributions.families.zeros import EXTRA_ZEROS, ZEROS
 from gamlss_py.engine.specification import Specification
 from gamlss_py.errors import DataError, FormulaError
+from gamlss_py.formulas.evaluation import Evaluator
+from gamlss_py.formulas.labels import Labels
 from gamlss_py.formulas.reading import option_hint, read_formulas
-from gamlss_py.formulas.response import Outcome
+from gamlss_py.formulas.response import Outcome, Response
 from gamlss_py.formulas.sample import Sample, Weighting
-from gamlss_py.formulas.table import Data
+from gamlss_py.formulas.table import Data, Table
 from gamlss_py.formulas.terms import parse_terms, split_formula
 from gamlss_py.jobs import in_parallel
 from gamlss_py.model import checked_family
@@ -71,8 +73,9 @@ def choose_family(
     listed = [families] if isinstance(families, str | Family) else families or ()
     given = [checked_family(family) for family in listed]
     texts = {"mu": formula, **_shape_formulas(formulas, given)}
-    left = getattr(split_formula(formula)[0], "function", "")
-    binomial = trials is not None or left == "cbind" or bool(given and all(f.known for f in given))
+    wants_trials = all(f.known for f in given) if given else _is_yes_or_no(formula, data)
+    paired = getattr(split_formula(formula)[0], "function", "") == "cbind"
+    binomial = trials is not None or paired or wants_trials
     response, terms = read_formulas(texts, data, weighting, binomial, trials)
     sample = Sample.read(data, response, [n for t in terms.values() for n in t.columns], weighting)
     sample.require_variation(response)
@@ -94,9 +97,21 @@ def _shape_formulas(formulas: Mapping[str, str | None], given: Sequence[Family])
     return {name: text for name, text in formulas.items() if text is not None}
 
 
+def _is_yes_or_no(formula: str, data: Data) -> bool:
+    response = Response.parse(split_formula(formula)[0], binomial=True)
+    if response.form:
+        return False
+    table = Table.read(data, response.columns)
+    table = table.take(~response.missing(table))
+    values = Evaluator(table, {}, np.ones(len(table))).value(response.node)
+    return isinstance(values, Labels) or bool(np.isin(values, (0, 1)).all())
+
+
 def suited_to(outcome: Outcome) -> list[Family]:
     """List the registered families that can produce a response, and have no mass that it lacks."""
     y, known = outcome.y, outcome.known
+    if known and (known["trials"] == 1).all():
+        return [distributions.family("BI")]
     able = [
         family
         for family in distributions.registered()

@@ -50,7 +50,7 @@ class Selection:
     @property
     def formulas(self) -> dict[str, str]:
         """The chosen formula of each parameter."""
-        return dict(self.fit.specification.formulas)
+        return {name: self.fit.specification.formulas[name] for name in _searchable(self.fit)}
 
     def summary(self) -> Summary:
         """Describe the chosen formulas, the path and the failures."""
@@ -149,8 +149,12 @@ def _require_likelihood(fit: GamlssFit) -> None:
         )
 
 
+def _searchable(fit: GamlssFit) -> tuple[str, ...]:
+    return fit.design.names[: 1 if isinstance(fit, ClassicalFit) else None]
+
+
 def _by_parameter(fit: GamlssFit, texts: str | Mapping[str, str], data: Data) -> dict[str, Terms]:
-    names = fit.design.names[: 1 if isinstance(fit, ClassicalFit) else None]
+    names = _searchable(fit)
     if not isinstance(texts, Mapping):
         texts = dict.fromkeys(names, texts)
     for name in texts.keys() - names:
@@ -168,11 +172,11 @@ def _scopes(fit: GamlssFit, candidates: Model, keep: ByParameter) -> dict[str, S
         present = {frozenset(term) for own in owners for term in terms_in(own)}
         for term in (term for term in terms if frozenset(term) not in present):
             raise FormulaError(f"keep has {text_of(term)}, but the fit does not. Fit it with that.")
-    for terms in candidates.values():
-        if terms.offsets:
+    for offered in candidates.values():
+        if offered.offsets:
             raise FormulaError("An offset is not a term to choose. Put it in the fit's formula.")
         if isinstance(fit, ClassicalFit):
-            refuse_penalties(terms)
+            refuse_penalties(offered)
     return {n: Scope(start[n], terms_in(t), kept.get(n, ())) for n, t in candidates.items()}
 
 
@@ -212,7 +216,7 @@ class _Search:
         self.failures: dict[str, str] = {}
         self.path: list[tuple[str, str, float, float, float]] = []
         self._visited: set[object] = set()
-        self._accept(trials.run(trials.fit.specification.terms), "", "start")
+        self._accept(trials.first(), "", "start")
 
     def _accept(self, trial: Trial, name: str, move: str) -> None:
         self.current, gaic = trial, trial.gaic(self._c)

@@ -67,6 +67,19 @@ class Trials:
         specification = replace(self.fit.specification, formulas=formulas, terms=model)
         return type(self.fit)(specification, specification.solve_on(self.response, self.sample))
 
+    def first(self) -> Trial:
+        """Fit the model that the search starts from, which may need more than one start."""
+        try:
+            return self.run(self.fit.specification.terms)
+        except DataError:
+            return self._thorough(self.fit.specification.terms)
+
+    def _thorough(self, model: Model) -> Trial:
+        fit = self.in_full(model)
+        if not fit.converged or np.isnan(fit.loglik):
+            raise DataError(fit.alarm or "The model has no likelihood.")
+        return Trial(model, fit.edf, fit.estimate)
+
     def hope(self, model: Model, near: Trial, c: float) -> float:
         """Return a GAIC that the model is not expected to beat, from one pass over the rows."""
         if self._is_classical or not (climb := self._warm(self._matrix(model), near)):
@@ -86,10 +99,7 @@ class Trials:
     def run(self, model: Model, near: Trial | None = None) -> Trial:
         """Fit a model, starting from a neighbour where that is a sound start."""
         if self._is_classical:
-            fit = self.in_full(model)
-            if not fit.converged or np.isnan(fit.loglik):
-                raise DataError(fit.alarm or "The model has no likelihood.")
-            return Trial(model, fit.edf, fit.estimate)
+            return self._thorough(model)
         matrix = self._matrix(model)
         climb = near and self._warm(matrix, near)
         if not climb or not finish(climb, _TOLERANCE).converged:
@@ -140,4 +150,4 @@ class Trials:
         terms, weights = self._latest[1], problem.weights
         sums = problem.matrix.sums(coefficients, lambda rows, _: terms[:, rows] * weights[rows])
         scores, collapsed = terms[1 : 1 + len(problem.units)], np.zeros(len(weights), bool)
-        return sums and Point(coefficients, sums, scores, collapsed, None)
+        return Point(coefficients, sums, scores, collapsed, None) if sums else None

@@ -138,6 +138,12 @@ def test_a_negative_binomial_without_overdispersion_is_the_poisson(rows):
     assert fit.loglik == pytest.approx(gp.glm("yes ~ x", rows, "poisson").loglik)
 
 
+def test_huge_counts_converge_to_the_gamma(rows):
+    rows["count"] = np.round(rows["amount"] * 1e9)
+    nb, gamma = (gp.glm("count ~ x", rows, name) for name in ("NB", "gamma"))
+    np.testing.assert_allclose(nb.predict()["mean"], gamma.predict()["mean"], rtol=1e-6)
+
+
 def test_a_mean_pressed_against_its_range_is_not_converged(rows):
     rows["count"] *= rows["x"] > 0.5
     with pytest.warns(gp.ConvergenceWarning):

@@ -50,6 +50,11 @@ def test_a_degenerate_fit_does_not_win(rng):
     assert table["note"][1:].str.startswith("no GAIC").all()
 
 
+@pytest.mark.parametrize("response", ["sex", "(bmi > 20)", "as.numeric(bmi > 20)"])
+def test_yes_or_no_has_one_family(kids, response):
+    assert list(gp.choose_family(f"{response} ~ age", kids).index) == ["BI"]
+
+
 def test_bad_options_are_refused(kids):
     with pytest.raises(gp.FormulaError, match="sigma"):
         gp.choose_family("bmi ~ age", kids, sigam="age")
