@@ -7,14 +7,20 @@ import argparse
 
 import pandas as pd
 
-from . import cases, growth, quantile_cases, scaling, selection
+from . import cases, growth, interfaces, quantile_cases, scaling, selection
 from .runner import compare
 
 
 def main() -> None:
     """Run the groups that were asked for."""
-    compared = {**cases.GROUPS, **quantile_cases.GROUPS}
-    groups = {**compared, **scaling.GROUPS, **selection.GROUPS, **growth.GROUPS}
+    compared = {**cases.GROUPS, **interfaces.COMPARED, **quantile_cases.GROUPS}
+    groups = {
+        **compared,
+        **scaling.GROUPS,
+        **interfaces.GROUPS,
+        **selection.GROUPS,
+        **growth.GROUPS,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(groups)}")
     for name in parser.parse_args().groups or groups:

@@ -14,7 +14,9 @@ from .runner import RSCRIPT, Case, outside
 from .simulate import regression
 
 
-def _deviance(formula: str, family: str, **options: str) -> Callable[[pd.DataFrame], float]:
+def deviance_of(formula: str, family: str, **options: str) -> Callable[[pd.DataFrame], float]:
+    """Return a function that fits a model, and gives its deviance if it converges."""
+
     def fit(data: pd.DataFrame) -> float:
         result = gp.gamlss(formula, data, family, **options)
         return result.deviance if result.converged else np.nan
@@ -22,7 +24,8 @@ def _deviance(formula: str, family: str, **options: str) -> Callable[[pd.DataFra
     return fit
 
 
-def _r_gamlss(formula: str, family: str, more: str = "", **others: str) -> str:
+def r_gamlss(formula: str, family: str, more: str = "", **others: str) -> str:
+    """Return R code for the deviance of the same model."""
     parts = "".join(f", {name}.formula = ~ {terms}" for name, terms in others.items())
     return f"deviance(gamlss({formula}{parts}, family = {family}, data = d, trace = FALSE{more}))"
 
@@ -41,9 +44,9 @@ def growth() -> Iterator[Case]:
     """Centile curves with a smooth in every parameter."""
     for family in ("BCT", "BCPE", "BCCG"):
         model = "bmi ~ pb(x)", family
-        peer = {"gamlss": _r_gamlss(*model, **curves(family))}
+        peer = {"gamlss": r_gamlss(*model, **curves(family))}
         # R's BCCG fit has two degrees of freedom fewer, and so a deviance 7 higher.
-        yield Case(f"dbbmi {family}", dutch_boys(), _deviance(*model, **curves(family)), peer, 8)
+        yield Case(f"dbbmi {family}", dutch_boys(), deviance_of(*model, **curves(family)), peer, 8)
 
 
 def counts() -> Iterator[Case]:
@@ -55,7 +58,7 @@ def counts() -> Iterator[Case]:
         yield Case(
             f"nmes1988 {family}",
             outside("nmes1988"),
-            _deviance(formula, family, nu=zeros),
+            deviance_of(formula, family, nu=zeros),
             {"pscl": code},
         )
 
@@ -67,8 +70,8 @@ def families() -> Iterator[Case]:
         sigma = {k: terms for k, terms in simulated.options.items() if k != "trials"}
         response = "cbind(y, trials - y)" if "trials" in simulated.options else "y"
         # R's 20 cycles are too few for the four-parameter families to converge.
-        peer = {"gamlss": _r_gamlss(f"{response} ~ x", name, ", n.cyc = 500", **sigma)}
-        yield Case(name, simulated.data, _deviance("y ~ x", name, **simulated.options), peer, 0.5)
+        peer = {"gamlss": r_gamlss(f"{response} ~ x", name, ", n.cyc = 500", **sigma)}
+        yield Case(name, simulated.data, deviance_of("y ~ x", name, **simulated.options), peer, 0.5)
 
 
 def smoothers() -> Iterator[Case]:
@@ -84,10 +87,10 @@ def smoothers() -> Iterator[Case]:
         }
 
     two, theirs = "pb(Fl) + pb(A)", "s(Fl, bs = 'ps', k = 23) + s(A, bs = 'ps', k = 23)"
-    peers = {"gamlss": _r_gamlss(f"R ~ {two}", "GA", sigma=two), **mgcv(theirs, theirs)}
-    yield Case("rent, two smooths each", rent, _deviance(f"R ~ {two}", "GA", sigma=two), peers, 8)
+    peers = {"gamlss": r_gamlss(f"R ~ {two}", "GA", sigma=two), **mgcv(theirs, theirs)}
+    yield Case("rent, two smooths each", rent, deviance_of(f"R ~ {two}", "GA", sigma=two), peers, 8)
     surface = "te(Fl, A, bs = 'ps', k = 7, np = FALSE)"
-    ours = _deviance("R ~ te(Fl, A)", "GA", sigma="te(Fl, A)")
+    ours = deviance_of("R ~ te(Fl, A)", "GA", sigma="te(Fl, A)")
     yield Case("rent, a tensor product each", rent, ours, mgcv(surface, surface), 8)
 
 

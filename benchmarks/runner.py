@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -27,7 +28,7 @@ class Case:
     ours
         Takes the data, and returns a deviance.
     peers
-        By name, R code that does the same with a data frame ``d``.
+        By name, R code that does the same with a data frame ``d``, or a Python function.
     tolerance
         How far the deviances may differ. Smooths leave room, since their criteria differ.
     setup
@@ -38,7 +39,7 @@ class Case:
     name: str
     data: pd.DataFrame
     ours: Callable[[pd.DataFrame], float | Callable[[], float]]
-    peers: Mapping[str, str] = field(default_factory=dict)
+    peers: Mapping[str, str | Callable[[pd.DataFrame], float]] = field(default_factory=dict)
     tolerance: float = 0.1
     setup: str = ""
 
@@ -73,7 +74,10 @@ def compare(case: Case) -> list[dict[str, object]]:
     seconds, answer = best_time(lambda: case.ours(case.data))
     rows = []
     for peer, code in case.peers.items():
-        their_seconds, theirs = in_r(code, case.data, case.setup)
+        if isinstance(code, str):
+            their_seconds, theirs = in_r(code, case.data, case.setup)
+        else:
+            their_seconds, theirs = best_time(partial(code, case.data))
         agree = abs(answer - theirs) <= case.tolerance
         rows.append(
             {

@@ -25,12 +25,17 @@ fit = gamlss_py.gamlss("bmi ~ pb(x)", boys, "BCT", sigma="pb(x)", nu="pb(x)", ta
 print(fit.deviance)
 """
 _LARGE_SCRIPT = """
-import resource, sys
-from benchmarks.scaling import best_time, curves, gp, simulated_boys
-boys = simulated_boys(int(sys.argv[1]))
+import os, resource, sys
+if sys.argv[2] == "1":
+    os.sched_setaffinity(0, [0])
+import pandas
+from benchmarks.scaling import best_time, curves, gp
+boys = pandas.read_feather(sys.argv[1])
 gp.gamlss("bmi ~ pb(x)", boys[:3000], "BCT")
+before = int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize() / 2**20
 seconds, _ = best_time(lambda: gp.gamlss("bmi ~ pb(x)", boys, "BCT", **curves("BCT")).deviance)
-print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+peak = [line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")]
+print(seconds, int(peak[0]) / 1024, before)
 """
 
 
@@ -71,10 +76,47 @@ def simulated_boys(rows: int) -> pd.DataFrame:
 
 
 def large() -> Iterator[Row]:
-    """The same model on simulated rows, with the peak memory of the whole process (on Linux)."""
-    for rows in (100_000, 1_000_000):
-        _, (seconds, megabytes) = _process([sys.executable, "-c", _LARGE_SCRIPT, rows])
-        yield {"rows": rows, "ours_s": seconds, "peak_MB": megabytes}
+    """The same model on simulated rows, with the memory of the whole process (on Linux)."""
+    with tempfile.TemporaryDirectory() as folder:
+        for rows, cores in ((10**5, "all"), (10**6, "all"), (10**6, "1"), (10**7, "all")):
+            simulated_boys(rows).to_feather(path := Path(folder, "boys.feather"))
+            _, (seconds, peak, before) = _process(
+                [sys.executable, "-c", _LARGE_SCRIPT, path, cores]
+            )
+            yield {
+                "rows": f"{rows:,}",
+                "cores": cores,
+                "ours_s": seconds,
+                "peak_MB": peak,
+                "of_which_fit_MB": peak - before,
+            }
+
+
+def start_up() -> Iterator[Row]:
+    """Whole processes, the best of five."""
+    small = "import gamlss_py as gp; gp.gamlss('bmi ~ age', gp.datasets.nhanes_children(), '{}')"
+    for name, ours, peer in (
+        ("import gamlss_py", "import gamlss_py", "pandas"),
+        ("the first use of gp.gamlss", "from gamlss_py import gamlss", "pandas"),
+        ("gamlss-py --help", "from gamlss_py.cli import main; main(['--help'])", "pandas"),
+        ("a first-ever GA fit", small.format("GA"), "jax"),
+        ("a first-ever BCT fit", small.format("BCT"), "jax"),
+    ):
+        mine, theirs = (min(map(_fresh_process, [code] * 5)) for code in (ours, f"import {peer}"))
+        yield {
+            "job": name,
+            "ours_s": mine,
+            "peer": f"import {peer}",
+            "peer_s": theirs,
+            "times_as_long": mine / theirs,
+        }
+
+
+def _fresh_process(code: str) -> float:
+    with tempfile.TemporaryDirectory() as cache:
+        start, environment = time.perf_counter(), {**os.environ, "GAMLSS_CACHE_DIR": cache}
+        subprocess.check_output([sys.executable, "-c", code], env=environment)
+        return time.perf_counter() - start
 
 
 def levels() -> Iterator[Row]:
@@ -108,4 +150,4 @@ def bootstrap() -> Iterator[Row]:
         yield {"n_jobs": jobs, "ours_200_s": seconds, "failed": failed, "gamlss_one_s": theirs}
 
 
-GROUPS = {group.__name__: group for group in (processes, large, levels, bootstrap)}
+GROUPS = {group.__name__: group for group in (processes, start_up, large, levels, bootstrap)}

@@ -213,7 +213,7 @@ def blunted(power: Array, rounding: Rounding | None) -> Array:
 
 
 def abs_power(z: Array, power: Array, rounding: Rounding | None = None) -> Array:
-    """Return |z|**power, with its cusp rounded off as `rounding` asks.
+    """Return ``|z|**power``, with its cusp rounded off as `rounding` asks.
 
     The widths are in the units of `z`, which should be standardised.
     """

@@ -57,7 +57,7 @@ class Basis(ABC):
 
     @abstractmethod
     def penalties(self) -> Sequence[Floats]:
-        """Return a matrix D for each penalty; coefficients b cost lambda |D b|**2 of deviance."""
+        """Return a matrix D for each penalty: coefficients b cost ``lambda |D b|**2`` deviance."""
 
     def constraints(self) -> Floats:
         """Return a matrix C such that coefficients b must have C b >= 0."""
