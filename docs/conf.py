@@ -10,7 +10,7 @@ myst_heading_anchors = 3
 autodoc_default_options = {
     "members": True,
     "imported-members": True,
-    "inherited-members": "BaseException, BaseEstimator, _MetadataRequester, tuple",
+    "inherited-members": "BaseException, BaseEstimator, RegressorMixin, _MetadataRequester, tuple",
     "exclude-members": "set_score_request",
 }
 autodoc_typehints = "none"
