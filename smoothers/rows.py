@@ -1,7 +1,7 @@
 """Blocks of design columns, dense or banded, and their weighted cross-products."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -52,8 +52,7 @@ class Rows:
         if self.columns is None:
             return self.values
         count, width = self.values.shape
-        starts = np.arange(0, count * width + 1, width, dtype=np.int32)
-        entries = self.values.ravel(), self.columns.ravel(), starts
+        entries = self.values.ravel(), self.columns.ravel(), _starts(count, width)
         return scipy.sparse.csr_array(entries, shape=(count, self.size))
 
     @cached_property
@@ -73,6 +72,12 @@ class Rows:
         return Rows(
             values.reshape(count, width), columns.reshape(count, width), self.size * other.size
         )
+
+
+@lru_cache(maxsize=8)
+def _starts(count: int, width: int) -> Floats:
+    """Return where each row's entries begin. All chunks of one shape share this."""
+    return np.arange(0, count * width + 1, width, dtype=np.int32)
 
 
 def indicator(codes: Floats, size: int) -> Rows:

@@ -73,11 +73,14 @@ def _moves(climb: Climb, direction: Floats) -> Floats:
 
 
 def _is_flat(climb: Climb, direction: Floats) -> bool:
-    moves, problem = _moves(climb, direction), climb.problem
-    if np.max(np.abs(moves) / problem.units[:, None]) < _LOOSE:
+    problem = climb.problem
+    padded = np.pad(direction, (0, problem.design.size - len(direction)))
+    chunks = problem.matrix.predictors_by_chunk(padded, offsets=False)
+    if all(np.max(np.abs(moves) / problem.units[:, None]) < _LOOSE for _, moves in chunks):
         return False
     # One error along a regular direction changes the rows' likelihoods by about 1 in all.
-    return bool(problem.weights @ np.sum(moves * climb.point.scores, axis=0) ** 2 < 0.01)
+    changes = np.einsum("kn,kn->n", _moves(climb, direction), climb.point.scores)
+    return bool(problem.weights @ changes**2 < 0.01)
 
 
 def find_boundaries(climb: Climb, flat: Floats) -> list[Boundary]:
