@@ -1,6 +1,7 @@
 """Charts that set several models, or several groups, side by side."""
 
 import itertools
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -215,13 +216,10 @@ def _edges(y: Floats, drawn: Sequence[Floats]) -> Floats:
 
 
 def _count_axis(axes: "Axes", table: pd.DataFrame) -> None:
-    from matplotlib.ticker import MaxNLocator
-
-    last = table.index[-1]
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.xaxis.set_major_formatter(
-        lambda x, _: f"{x:g}" + "+" * bool(x == last) if 0 <= x <= last else ""
-    )
+    last = len(table) - 1
+    step = math.ceil(last / 8)
+    ticks = range(0, last - step + 1, step)
+    axes.set_xticks([*ticks, last], [*map(str, ticks), f"{last}+"])
 
 
 def plot_rootogram(models: Models | GamlssFit, last: int | None = None) -> "Figure":

@@ -1,6 +1,6 @@
 """`stepwise` and `drop1`: choosing terms by GAIC."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -81,7 +81,7 @@ def stepwise(
 ) -> Selection:
     """Add and drop terms for as long as that lowers GAIC(c).
 
-    The parameters are searched in turn, from mu to tau, and then pruned from nu back to mu, as in
+    The parameters are searched in turn, from mu to tau, and then from nu back to mu, as in
     R's ``stepGAICAll.A``. An interaction or a power is only ever present with its lower terms.
 
     Parameters
@@ -126,8 +126,8 @@ def stepwise(
     trials = _trials(fit, candidates, data)
     with one_blas_thread(), np.errstate(all="ignore"), progress_bar("stepwise", progress) as bar:
         search = _Search(trials, penalties([c])[0], bar)
-        for name, forward, backward in _stages(list(scopes), direction):
-            while search.step(name, scopes[name], forward, backward):
+        for name in _turns(list(scopes), direction):
+            while search.step(name, scopes[name], direction != "backward", direction != "forward"):
                 pass
     chosen = trials.in_full(search.current.model)
     warn_of(chosen.alarm, chosen.cautions)
@@ -200,12 +200,9 @@ def _trials(fit: GamlssFit, candidates: Model, data: Data) -> Trials:
     return Trials(fit, response, sample)
 
 
-def _stages(names: Sequence[str], direction: str) -> list[tuple[str, bool, bool]]:
-    """Return the parameters in their turns, each with whether to add and whether to drop."""
-    if direction == "backward":
-        return [(name, False, True) for name in names[::-1]]
-    rising = [(name, True, direction == "both") for name in names]
-    return rising + [(name, False, True) for name in names[-2::-1] if direction == "both"]
+def _turns(names: list[str], direction: str) -> list[str]:
+    """Return the parameters in their turns. A modelled spread can reveal terms of the location."""
+    return {"forward": names, "backward": names[::-1], "both": names + names[-2::-1]}[direction]
 
 
 class _Search:
