@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 import gamlss_py as gp
 from gamlss_py.growth.screening import gross_errors

@@ -60,8 +60,8 @@ _file_options = _together(
     ),
     click.option("--encoding", metavar="NAME", help="For text not in UTF-8/16 or Windows-1252."),
 )
-_survey_options = _together(
-    click.option("--survey-weights", metavar="COLUMN", help="Sampling weights."),
+_survey_weights = click.option("--survey-weights", metavar="COLUMN", help="Sampling weights.")
+_design_options = _together(
     click.option("--strata", metavar="COLUMN", help="A survey's strata."),
     click.option(
         "--cluster", metavar="COLUMN", help="Sampling units, or repeatedly measured people."
@@ -77,7 +77,7 @@ _model_options = _together(
         "--trials", metavar="COLUMN", help="For a binomial family: a column, or a number."
     ),
     click.option("--freq-weights", metavar="COLUMN", help="How many times each row counts."),
-    _survey_options,
+    _survey_weights,
 )
 
 
@@ -126,7 +126,8 @@ def main() -> None:
 @click.option("--c", default=3.0, show_default=True, help="GAIC's penalty. Larger is smoother.")
 @click.option("--rising", is_flag=True, help="Keep the median from falling with age.")
 @click.option("--covariates", metavar="TERMS", help="Further terms: 'height + region'.")
-@_survey_options
+@_survey_weights
+@_design_options
 @click.option(
     "--screen/--no-screen", default=True, help="Set gross errors aside.  [default: screen]"
 )
@@ -189,6 +190,7 @@ def score(**options: Any) -> None:
 @click.option(
     "--link", multiple=True, metavar="NAME=LINK", callback=_pairs, help="Such as --link mu=log."
 )
+@_design_options
 @click.option("--robust", is_flag=True, help="Use sandwich standard errors.")
 @click.option("--save", type=_OUTPUT, help="Save the model as JSON, for `score`.")
 @_file_options
@@ -204,12 +206,12 @@ def fit(**options: Any) -> None:
 
 @main.command()
 @_model_options
-@click.option("--families", required=True, metavar="NAMES", help="Such as PO,NBI,ZIP,ZINBI.")
+@click.option("--families", metavar="NAMES", help="Such as PO,NBI,ZIP.  [default: all that suit]")
 @click.option("--c", default=2.0, show_default=True, help="GAIC's penalty. 2 gives AIC.")
 @click.option("--out", type=_OUTPUT, help="Write the table here too, as CSV.")
 @_file_options
 def compare(**options: Any) -> None:
-    """Fit FORMULA to FILE under several families, and rank them by GAIC.
+    """Rank families by GAIC, fitting FORMULA to FILE in each.
 
     A family that lacks sigma, nu or tau ignores those terms. One that cannot be fitted is listed
     with the reason.

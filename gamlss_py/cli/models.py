@@ -6,12 +6,11 @@ from typing import Any
 import click
 import pandas as pd
 
-from gamlss_py.comparison.ranking import compare, penalties
-from gamlss_py.errors import DataError
 from gamlss_py.files.names import folded
 from gamlss_py.files.writing import as_csv, write_whole
 from gamlss_py.formulas.expressions import tokenise
-from gamlss_py.model import checked_family, gamlss
+from gamlss_py.model import gamlss
+from gamlss_py.selection import choose_family
 
 from .tables import formula_columns, frame_of, open_sheet, protect
 
@@ -36,34 +35,20 @@ def run_fit(
 
 
 def run_compare(
-    file: Path, formula: str, families: str, c: float, out: Path | None, **options: Any
+    file: Path, formula: str, families: str | None, out: Path | None, **options: Any
 ) -> None:
-    """Print the families, best first."""
+    """Print the families, best first. It is a failure if none can be ranked."""
     protect([file], [out])
-    penalties(c)
-    chosen = [checked_family(name, None) for name in families.split(",") if name.strip()]
     data = _read(file, formula, options)
-    shapes = {name: options.pop(name) for name in _SHAPES}
-    # Every family must see the same rows, whichever of the terms it uses.
-    data = data.dropna(subset=formula_columns(shapes.values())[0])
-    fits, failures = {}, {}
-    for family in chosen:
-        click.echo(f"Fitting {family.name} to {len(data):,} rows", err=True)
-        own = {name: terms for name, terms in shapes.items() if name in family.parameter_names}
-        try:
-            fits[family.name] = gamlss(formula, data, family, **own, **options)
-        except DataError as error:
-            failures[family.name] = str(error)
-    if not fits:
-        raise DataError(next(iter(failures.values()), "Name some families, such as PO,NBI."))
-    table = compare(fits, c)
-    table = table.reindex([*table.index, *failures])
-    table["note"] = table["note"].fillna(pd.Series(failures, dtype=object))
+    click.echo(f"Fitting {families or 'every family that suits'} to {len(data):,} rows", err=True)
+    table = choose_family(formula, data, families.split(",") if families else None, **options)
     click.echo(table.drop(columns="note").to_string(float_format="{:.2f}".format, na_rep="-"))
     for name, note in table["note"][table["note"] != ""].items():
         click.echo(f"{name}: {note}")
     if out:
         write_whole(out, as_csv(table.reset_index()))
+    if table["gaic"].isna().all():
+        raise click.ClickException(f"No family could be ranked. {table['note'].iloc[0]}")
 
 
 def _read(file: Path, formula: str, options: dict[str, Any]) -> pd.DataFrame:
@@ -71,7 +56,7 @@ def _read(file: Path, formula: str, options: dict[str, Any]) -> pd.DataFrame:
     if (trials := options["trials"]) and trials.isdecimal():
         options["trials"], trials = int(trials), None
     numbers = [trials, options["freq_weights"], options["survey_weights"]]
-    labels = [options["strata"], options["cluster"]]
+    labels = [options.get("strata"), options.get("cluster")]
     columns, factors = formula_columns(formulas)
     names = [name for name in (*columns, *numbers, *labels) if name]
     sheet = open_sheet(file, names, options)

@@ -121,7 +121,7 @@ def _plan(
     weighting: Weighting,
 ) -> Plan:
     names = [family] if isinstance(family, str | Family) else family or ()
-    families = [checked_family(name, None) for name in names]
+    families = [checked_family(name) for name in names]
     for own in families:
         if own.support.discrete or own.support.atoms:
             raise FormulaError(f"A growth reference needs a continuous family, not {own.name}.")

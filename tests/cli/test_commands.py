@@ -115,7 +115,7 @@ def test_compare_ranks_families_and_lists_those_that_fail(run, file, tmp_path):
     assert list(table.index) == ["GA", "NO", "EXP", "PO"]
     expected = gp.gamlss("bmi ~ age", pd.read_csv(file), "GA", sigma="age").aic
     assert table["gaic"]["GA"] == pytest.approx(expected)
-    assert "PO: PO needs a response in" in result.stdout
+    assert "PO: no GAIC: PO needs a response in" in result.stdout
 
 
 def test_the_input_is_never_overwritten(run, file, tmp_path):
