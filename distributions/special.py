@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import scipy.special as sc
 
 from .arrays import Array, absolute, exp, expm1, is_traced, log, log1p, where
@@ -172,9 +173,12 @@ def log_tilted_tail(z: Array, tilt: Array) -> Array:
 def t_upper_tail(z: Array, df: Array) -> Array:
     """Return P(T > z) for positive z; traced, its absolute error is below 1e-13."""
     if not is_traced(z, df):
+        tail = sc.stdtr(df, -z)
+        if not np.any(z > 1e100):
+            return tail
         # Far enough out, z**2 overflows while a tail with few degrees of freedom is still there.
         power_law = exp(log_gamma_ratio(df / 2, 0.5) + df / 2 * log(df) - df * log(z + 1))
-        return where(z > 1e100, power_law / math.sqrt(2 * math.pi) / df**0.5, sc.stdtr(df, -z))
+        return where(z > 1e100, power_law / math.sqrt(2 * math.pi) / df**0.5, tail)
     from . import traced_tails
 
     return traced_tails.t_upper_tail(z, df)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ import scipy.special as sc
 
 from gamlss_py.errors import DataError, FormulaError
 from gamlss_py.files.writing import FilePath
+from gamlss_py.formulas.columns import chunk_slices
 from gamlss_py.formulas.labels import Level
 from gamlss_py.formulas.table import Data, Table
+from gamlss_py.jobs import in_parallel
 from gamlss_py.results.scoring import Tally
 from gamlss_py.results.tables import CENTILES, centile_name, percents
 from gamlss_py.smoothers.rows import Floats
@@ -23,6 +26,8 @@ ALL = "all"
 """The name of the one group of a reference that has no others."""
 
 _MOST_DEFAULT_AGES = 50
+# Small enough to stay in the cache, and large enough for threads to work outside Python.
+_CHUNK_ROWS = 32_768
 
 
 @dataclass(frozen=True)
@@ -208,8 +213,12 @@ class Reference:
         """Run a job on each group's rows. It returns a line for each name."""
         with self._tally(new, reading) as rows:
             results = np.full((len(names), len(rows.index)), np.nan)
-            for curves, where, people in self._split(rows, reading):
-                results[:, where] = job(curves, people)
+            parts = self._split(rows, reading)
+            jobs = [partial(job, curves, people) for curves, _, people in parts]
+            many = len(rows.index) > _CHUNK_ROWS
+            done = in_parallel(jobs, "", -1, False) if many else (own() for own in jobs)
+            for (_, where, _), lines in zip(parts, done, strict=True):
+                results[:, where] = lines
             if reading.y:
                 cause = f"a value of {reading.y} that the reference cannot produce"
                 cause += ", or a covariate outside its range" if self.covariates else ""
@@ -231,7 +240,7 @@ class Reference:
         return rows
 
     def _split(self, rows: Tally, reading: Reading) -> list[tuple[Curves, Floats, People]]:
-        """Return each group's curves, with the positions and values of its rows in range."""
+        """Return chunks of the rows in range: their group's curves, positions and values."""
         table, age, by = rows.table, reading.age or self.age, reading.by or self.by
         ages = table.numbers(age)
         y = table.numbers(reading.y) if reading.y else np.full(len(table), np.nan)
@@ -245,7 +254,8 @@ class Reference:
                 rows.reject(
                     own & outside, f"{age} outside the range covered, {first:g} to {last:g}"
                 )
-            if len(where := np.flatnonzero(own & rows.valid)):
+            usable = np.flatnonzero(own & rows.valid)
+            for where in (usable[chunk] for chunk in chunk_slices(len(usable), _CHUNK_ROWS)):
                 others = {name: table.columns[name].iloc[where] for name in self.covariates}
                 people = People(ages[where], y[where], others, reading.extrapolate)
                 parts.append((curves, where, people))
