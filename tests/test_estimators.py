@@ -5,16 +5,17 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import QuantileRegressor as TheirQuantileRegressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 import gamlss_py as gp
 from gamlss_py.estimators import GamlssRegressor, QuantileRegressor
 
 
 @pytest.mark.filterwarnings("ignore::gamlss_py.FitWarning")
-@parametrize_with_checks([GamlssRegressor(), QuantileRegressor()])
-def test_scikit_learns_own_checks(estimator, check):
-    check(estimator)
+@pytest.mark.parametrize("kind", [GamlssRegressor, QuantileRegressor])
+def test_scikit_learns_own_checks(kind):
+    results = check_estimator(kind(), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 45
 
 
 def test_a_grid_search_finds_the_skewness(kids):
