@@ -68,12 +68,23 @@ def cross_validate(
         name: HeldOut(fits[name], found[name], orders[name][rows], wanted, as_counts, score)
         for name, score in scores(fits).items()
     }
+    losses, notes = _losses(held_out, fold, n_jobs, progress)
+    rounded = [name for name in losses if as_counts and not found[name].discrete]
+    table = _table(losses, notes, weights, units, wanted)
+    table.loc[table.index.isin([("log score", name) for name in rounded]), "note"] = UNIT_INTERVAL
+    return table
+
+
+def _losses(
+    held_out: Mapping[str, HeldOut], fold: Floats, n_jobs: int, progress: bool | None
+) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:
+    """Return every observation's losses under each model, and why any model has none."""
     masks = [fold == k for k in range(fold.max() + 1)]
     jobs = [partial(own.losses, mask) for own in held_out.values() for mask in masks]
     with in_parallel(jobs, "cross-validation", n_jobs, progress) as bar:
         results = list(bar)
     losses, notes = {}, {}
-    for k, name in enumerate(fits):
+    for k, name in enumerate(held_out):
         own = results[k * len(masks) : (k + 1) * len(masks)]
         if failures := [result for result in own if isinstance(result, str)]:
             notes[name] = f"failed in {len(failures)} of {len(masks)} folds: {failures[0]}"
@@ -81,10 +92,7 @@ def cross_validate(
             losses[name] = pd.concat(own).sort_index()
     if not losses:
         raise DataError(f"No model could be scored. The first {next(iter(notes.values()))}")
-    rounded = [name for name in losses if as_counts and not found[name].discrete]
-    table = _table(losses, notes, weights, units, wanted)
-    table.loc[table.index.isin([("log score", name) for name in rounded]), "note"] = UNIT_INTERVAL
-    return table
+    return losses, notes
 
 
 def _centiles(fits: Mapping[str, Fit], centiles: Sequence[float] | None) -> Floats:

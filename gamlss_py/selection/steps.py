@@ -25,6 +25,7 @@ from .trials import Model, Trial, Trials
 
 ByParameter = str | Mapping[str, str] | None
 
+_PATH = ["parameter", "move", "edf", "deviance", "gaic"]
 # In GAIC: more than a fit's own imprecision, and more than a smooth's choice of lambda adds to it.
 _TIE, _TIE_OF_CURVES = 0.01, 0.1
 
@@ -116,14 +117,10 @@ def stepwise(
     'bmi ~ weight_gain'
     """
     _require_likelihood(fit)
-    if direction not in ("forward", "backward", "both"):
-        raise FormulaError(f"direction must be 'forward', 'backward' or 'both', not {direction!r}.")
-    if direction == "forward" and scope is None:
-        raise FormulaError("A forward search needs terms to add, as in scope='age + sex'.")
-    table = fit.sample.table.frame() if data is None else data
+    _check_direction(direction, scope)
+    table = fit.sample.table.columns if data is None else data
     candidates = _by_parameter(fit, "1" if scope is None else scope, table)
-    scopes = _scopes(fit, candidates, keep)
-    trials = _trials(fit, candidates, data)
+    scopes, trials = _scopes(fit, candidates, keep), _trials(fit, candidates, data)
     with one_blas_thread(), np.errstate(all="ignore"), progress_bar("stepwise", progress) as bar:
         search = _Search(trials, penalties([c])[0], bar)
         for name in _turns(list(scopes), direction):
@@ -131,8 +128,14 @@ def stepwise(
                 pass
     chosen = trials.in_full(search.current.model)
     warn_of(chosen.alarm, chosen.cautions)
-    path = pd.DataFrame(search.path, columns=["parameter", "move", "edf", "deviance", "gaic"])
-    return Selection(chosen, path, search.failures)
+    return Selection(chosen, pd.DataFrame(search.path, columns=_PATH), search.failures)
+
+
+def _check_direction(direction: str, scope: ByParameter) -> None:
+    if direction not in ("forward", "backward", "both"):
+        raise FormulaError(f"direction must be 'forward', 'backward' or 'both', not {direction!r}.")
+    if direction == "forward" and scope is None:
+        raise FormulaError("A forward search needs terms to add, as in scope='age + sex'.")
 
 
 def _require_likelihood(fit: GamlssFit) -> None:
