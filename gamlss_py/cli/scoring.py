@@ -12,12 +12,13 @@ from gamlss_py.datasets import cdc_bmi
 from gamlss_py.errors import FormulaError
 from gamlss_py.files.sheet import Sheet
 from gamlss_py.files.writing import as_csv, write_whole
+from gamlss_py.growth.fitted import GrowthReference
 from gamlss_py.growth.lms import LmsReference
 from gamlss_py.growth.published import read_lms
 from gamlss_py.growth.reference import Reference
 from gamlss_py.saving import load
 
-from .tables import frame_of, open_sheet, protect
+from .tables import frame_of, open_sheet, protect, text_levels
 
 _BUILT_IN = "cdc-bmi"
 
@@ -69,11 +70,10 @@ def _by_reference(
     reference: Reference, file: Path, extrapolate: bool, options: dict[str, Any]
 ) -> tuple[Sheet, pd.DataFrame]:
     y, age, by = (options.pop(key) or getattr(reference, key) for key in ("y", "age", "by"))
-    further = next(iter(reference.curves.values())).typical()
-    names = [name for name in (y, age, by, *further) if name]
+    names = [name for name in (y, age, by, *reference.covariates) if name]
     sheet = open_sheet(file, names, options)
-    labels = [by, *(name for name, typical in further.items() if isinstance(typical, str))]
-    data = frame_of(sheet, names, [y, age], labels)
+    fits = reference.fits.values() if isinstance(reference, GrowthReference) else ()
+    data = frame_of(sheet, names, [y, age], [by], text_levels(fits))
     return sheet, reference.score(data, y=y, age=age, by=by, extrapolate=extrapolate)
 
 
@@ -84,6 +84,5 @@ def _by_fit(
         raise FormulaError("A saved model reads the columns of its formula: drop --y, --age, --by.")
     names = [*fit.response.columns, *fit.covariates]
     sheet = open_sheet(file, names, options)
-    labels = [name for name, c in fit.covariates.items() if str in map(type, c.values)]
-    z = fit.zscores(frame_of(sheet, names, (), labels), extrapolate=extrapolate)
+    z = fit.zscores(frame_of(sheet, names, (), (), text_levels([fit])), extrapolate=extrapolate)
     return sheet, pd.DataFrame({"z": z, "centile": 100 * sc.ndtr(z)})

@@ -1,7 +1,8 @@
 """What the commands share: reading the columns that they need, and guarding their input."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import pandas as pd
@@ -10,7 +11,10 @@ from gamlss_py.errors import DataError
 from gamlss_py.files.sheet import Sheet
 from gamlss_py.formulas.evaluation import FACTOR_MAKERS
 from gamlss_py.formulas.expressions import Call, Node, columns_in, walk
+from gamlss_py.formulas.labels import Labels, Level
 from gamlss_py.formulas.terms import parse_terms, split_formula
+from gamlss_py.growth import groups
+from gamlss_py.results.fit import Fit
 
 _FILE_OPTIONS = ("sheet", "encoding", "decimal")
 
@@ -22,15 +26,37 @@ def open_sheet(file: Path, columns: Iterable[str | None], options: dict[str, Any
 
 
 def frame_of(
-    sheet: Sheet, names: Iterable[str], numbers: Collection[Any], labels: Collection[Any]
+    sheet: Sheet,
+    names: Iterable[str],
+    numbers: Collection[Any],
+    labels: Collection[Any],
+    fitted: Mapping[str, Sequence[Level]] = MappingProxyType({}),
 ) -> pd.DataFrame:
-    """Read columns as numbers or labels. One that is in neither list is what most cells are."""
+    """Read columns as numbers or labels. One that is in neither list is what most cells are.
+
+    Labels that differ only in case are spelt alike: as in `fitted`, or else as most rows have it.
+    """
 
     def column(name: str) -> pd.Series:
-        numeric = name in numbers or (name not in labels and sheet.is_numeric(name))
-        return sheet.numbers(name) if numeric else sheet.labels(name)
+        if name in numbers or (name not in (*labels, *fitted) and sheet.is_numeric(name)):
+            return sheet.numbers(name)
+        cells = sheet.labels(name)
+        levels = fitted.get(name) or groups.merged(Labels.of(cells)).levels
+        spellings, exact = {groups.key(level): level for level in levels}, set(levels)
+        others = (cell for cell in cells.dropna().unique() if cell not in exact)
+        return cells.replace({cell: spellings.get(groups.key(cell), cell) for cell in others})
 
     return pd.DataFrame({name: column(name) for name in dict.fromkeys(names)})
+
+
+def text_levels(fits: Iterable[Fit]) -> dict[str, Sequence[Level]]:
+    """Return the levels that some fits know, for each column of theirs that holds text."""
+    found: dict[str, Sequence[Level]] = {}
+    for fit in fits:
+        for name, covariate in fit.covariates.items():
+            if any(isinstance(value, str) for value in covariate.values):
+                found[name] = (*found.get(name, ()), *covariate.values)
+    return found
 
 
 def formula_columns(formulas: Iterable[str | None]) -> tuple[list[str], list[str]]:

@@ -143,7 +143,7 @@ class GrowthReference(Reference):
         rows = []
         for group, curves in self.curves.items():
             fit = curves.fit
-            edf = fit.parameter_edf.add_prefix("edf_").to_dict()
+            edf = {f"edf_{name}": own for name, own in fit.parameter_edf.items()}
             first = {"group": group, "n": fit.nobs, "family": fit.family.name}
             last = {"deviance": fit.deviance, "gaic": fit.gaic(self.method.c)}
             rows.append({**first, "power": curves.power, **edf, **last})

@@ -91,14 +91,14 @@ def _read(path: FilePath, sex: str | int | None) -> tuple[pd.DataFrame, str]:
     if age is None:
         raise DataError(f"{path} has no column of ages. Head it Age, Day, Week, Month or Agemos.")
     rows = pd.DataFrame({name: sheet.numbers(name) for name in (age, "L", "M", "S")})
-    if (bad := ~np.isfinite(rows).all(axis=1) | (rows[["M", "S"]] <= 0).any(axis=1)).any():
+    if (bad := rows.isna().any(axis=1) | (rows[["M", "S"]] <= 0).any(axis=1)).any():
         raise DataError(
             f"In {path}, row {bad.idxmax()} lacks its age, L, M or S, or M or S is not positive."
         )
     return rows.rename(columns={age: "age"}).assign(sex=_sexes(sheet, path, sex)), age
 
 
-def _sexes(sheet: Sheet, path: FilePath, sex: str | int | None) -> object:
+def _sexes(sheet: Sheet, path: FilePath, sex: str | int | None) -> str | np.ndarray:
     if not sheet.has("sex"):
         if sex is not None and groups.key(sex) not in groups.SEXES:
             raise FormulaError(f"sex must be 1 or 2, M or F, or male or female, not {sex!r}.")

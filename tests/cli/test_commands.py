@@ -101,6 +101,15 @@ def test_fit_prints_and_saves_the_model(run, file):
     np.testing.assert_allclose(output(run("score", "m.json", file))["z"], fit.zscores())
 
 
+def test_the_case_of_a_label_makes_no_new_category(run, file, tmp_path):
+    clean = run("fit", file, "bmi ~ sex", "--save", "m.json").stdout
+    scores = output(run("score", "m.json", file))["z"]
+    file.write_text(file.read_text().replace("Female", "FEMALE ", 3))
+    assert run("fit", file, "bmi ~ sex").stdout == clean
+    file.write_text(file.read_text().lower())
+    assert output(run("score", "m.json", file))["z"].equals(scores)
+
+
 def test_a_fit_that_fails_is_not_saved(run, tmp_path):
     (tmp_path / "tiny.csv").write_text("y,g\n1,a\n2,a\n4,a\n3,a\n9,b\n")
     result = run("fit", "tiny.csv", "y ~ .", "--sigma", "g", "--save", "m.json", code=1)
