@@ -1,6 +1,6 @@
 """`stepwise` and `drop1`: choosing terms by GAIC."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,6 +25,7 @@ from .trials import Model, Trial, Trials
 
 ByParameter = str | Mapping[str, str] | None
 
+_PATH = ["parameter", "move", "edf", "deviance", "gaic"]
 # In GAIC: more than a fit's own imprecision, and more than a smooth's choice of lambda adds to it.
 _TIE, _TIE_OF_CURVES = 0.01, 0.1
 
@@ -81,7 +82,7 @@ def stepwise(
 ) -> Selection:
     """Add and drop terms for as long as that lowers GAIC(c).
 
-    The parameters are searched in turn, from mu to tau, and then pruned from nu back to mu, as in
+    The parameters are searched in turn, from mu to tau, and then from nu back to mu, as in
     R's ``stepGAICAll.A``. An interaction or a power is only ever present with its lower terms.
 
     Parameters
@@ -116,23 +117,25 @@ def stepwise(
     'bmi ~ weight_gain'
     """
     _require_likelihood(fit)
+    _check_direction(direction, scope)
+    table = fit.sample.table.columns if data is None else data
+    candidates = _by_parameter(fit, "1" if scope is None else scope, table)
+    scopes, trials = _scopes(fit, candidates, keep), _trials(fit, candidates, data)
+    with one_blas_thread(), np.errstate(all="ignore"), progress_bar("stepwise", progress) as bar:
+        search = _Search(trials, penalties([c])[0], bar)
+        for name in _turns(list(scopes), direction):
+            while search.step(name, scopes[name], direction != "backward", direction != "forward"):
+                pass
+    chosen = trials.in_full(search.current.model)
+    warn_of(chosen.alarm, chosen.cautions)
+    return Selection(chosen, pd.DataFrame(search.path, columns=_PATH), search.failures)
+
+
+def _check_direction(direction: str, scope: ByParameter) -> None:
     if direction not in ("forward", "backward", "both"):
         raise FormulaError(f"direction must be 'forward', 'backward' or 'both', not {direction!r}.")
     if direction == "forward" and scope is None:
         raise FormulaError("A forward search needs terms to add, as in scope='age + sex'.")
-    table = fit.sample.table.frame() if data is None else data
-    candidates = _by_parameter(fit, "1" if scope is None else scope, table)
-    scopes = _scopes(fit, candidates, keep)
-    trials = _trials(fit, candidates, data)
-    with one_blas_thread(), np.errstate(all="ignore"), progress_bar("stepwise", progress) as bar:
-        search = _Search(trials, penalties([c])[0], bar)
-        for name, forward, backward in _stages(list(scopes), direction):
-            while search.step(name, scopes[name], forward, backward):
-                pass
-    chosen = trials.in_full(search.current.model)
-    warn_of(chosen.alarm, chosen.cautions)
-    path = pd.DataFrame(search.path, columns=["parameter", "move", "edf", "deviance", "gaic"])
-    return Selection(chosen, path, search.failures)
 
 
 def _require_likelihood(fit: GamlssFit) -> None:
@@ -200,12 +203,9 @@ def _trials(fit: GamlssFit, candidates: Model, data: Data) -> Trials:
     return Trials(fit, response, sample)
 
 
-def _stages(names: Sequence[str], direction: str) -> list[tuple[str, bool, bool]]:
-    """Return the parameters in their turns, each with whether to add and whether to drop."""
-    if direction == "backward":
-        return [(name, False, True) for name in names[::-1]]
-    rising = [(name, True, direction == "both") for name in names]
-    return rising + [(name, False, True) for name in names[-2::-1] if direction == "both"]
+def _turns(names: list[str], direction: str) -> list[str]:
+    """Return the parameters in their turns. A modelled spread can reveal terms of the location."""
+    return {"forward": names, "backward": names[::-1], "both": names + names[-2::-1]}[direction]
 
 
 class _Search:
