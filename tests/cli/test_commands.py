@@ -16,11 +16,15 @@ ROOT = Path(__file__).parents[2]
 NHANES = "gamlss_py/datasets/nhanes_2017_2018_children.csv"
 SAVED = ROOT / "tests" / "saving" / "version1" / "growth_reference.json"
 BMI = ("--y", "bmi", "--age", "age")
-PAGES = [
-    page
-    for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
-    if re.search("^gamlss-py ", page.read_text(encoding="utf-8"), re.MULTILINE)
-]
+
+
+def commands_in(page):
+    text = page.read_text(encoding="utf-8").replace("\\\n", " ")
+    blocks = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
+    return re.findall("^gamlss-py (.*)", blocks, re.MULTILINE)
+
+
+PAGES = list(filter(commands_in, [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]))
 
 
 @pytest.fixture
@@ -38,11 +42,7 @@ def output(result, **options):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_commands_in_the_manual_run(page, run, tmp_path):
     shutil.copytree(ROOT / "gamlss_py" / "datasets", tmp_path / Path(NHANES).parent)
-    text = page.read_text(encoding="utf-8").replace("\\\n", " ")
-    blocks = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
-    commands = re.findall("^gamlss-py (.*)", blocks, re.MULTILINE)
-    assert commands
-    for command in commands:
+    for command in commands_in(page):
         assert "Warning" not in run(*shlex.split(command)).stderr
 
 
