@@ -16,11 +16,15 @@ ROOT = Path(__file__).parents[2]
 NHANES = "gamlss_py/datasets/nhanes_2017_2018_children.csv"
 SAVED = ROOT / "tests" / "saving" / "version1" / "growth_reference.json"
 BMI = ("--y", "bmi", "--age", "age")
-PAGES = [
-    page
-    for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
-    if re.search("^gamlss-py ", page.read_text(encoding="utf-8"), re.MULTILINE)
-]
+
+
+def commands_in(page):
+    text = page.read_text(encoding="utf-8").replace("\\\n", " ")
+    blocks = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
+    return re.findall("^gamlss-py (.*)", blocks, re.MULTILINE)
+
+
+PAGES = list(filter(commands_in, [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]))
 
 
 @pytest.fixture
@@ -38,11 +42,7 @@ def output(result, **options):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_commands_in_the_manual_run(page, run, tmp_path):
     shutil.copytree(ROOT / "gamlss_py" / "datasets", tmp_path / Path(NHANES).parent)
-    text = page.read_text(encoding="utf-8").replace("\\\n", " ")
-    blocks = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
-    commands = re.findall("^gamlss-py (.*)", blocks, re.MULTILINE)
-    assert commands
-    for command in commands:
+    for command in commands_in(page):
         assert "Warning" not in run(*shlex.split(command)).stderr
 
 
@@ -99,6 +99,15 @@ def test_fit_prints_and_saves_the_model(run, file):
     fit = gp.gamlss(formula, pd.read_csv(file), "GA", sigma="age")
     assert result.stdout.strip() == fit.summary()
     np.testing.assert_allclose(output(run("score", "m.json", file))["z"], fit.zscores())
+
+
+def test_the_case_of_a_label_makes_no_new_category(run, file, tmp_path):
+    clean = run("fit", file, "bmi ~ sex", "--save", "m.json").stdout
+    scores = output(run("score", "m.json", file))["z"]
+    file.write_text(file.read_text().replace("Female", "FEMALE ", 3))
+    assert run("fit", file, "bmi ~ sex").stdout == clean
+    file.write_text(file.read_text().lower())
+    assert output(run("score", "m.json", file))["z"].equals(scores)
 
 
 def test_a_fit_that_fails_is_not_saved(run, tmp_path):
