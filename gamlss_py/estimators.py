@@ -52,7 +52,9 @@ class _FormulaRegressor(RegressorMixin, BaseEstimator):
         response = "y"
         while response in frame:
             response += "_"
-        self.fit_ = self._fit(f"{response} ~ {self.terms}", frame.assign(**{response: y}))
+        self.fit_ = self._fit(
+            f"{response} ~ {self.terms}", frame.assign(**{response: np.asarray(y)})
+        )
         if self.fit_.dropped:
             dropped = self.__dict__.pop("fit_").dropped
             raise DataError(

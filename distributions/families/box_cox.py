@@ -139,7 +139,7 @@ class BoxCox(Family):
             return ""
         return (
             f"Up to {lost:.0%} of the {self.name} shape is cut off to keep the response positive, "
-            "so mu is not the median there, and the LMS formula does not hold. Use centiles()."
+            "so mu is not the median there. Take centiles from the fit, not from L, M and S alone."
         )
 
     def has_rivals(self, mu: Array, sigma: Array, nu: Array, *shape: Array) -> bool:

@@ -200,7 +200,7 @@ class Climb:
             trial = self.problem.at(target, self.softness, self.point.blur)
             self.passes += 1
             value = trial.sums.value - model.penalty @ target**2 / 2 if trial else -np.inf
-            ratio = (value - before) / predicted
+            ratio = float(value - before) / predicted
             self._radii[only] = _next_radius(radius, length, ratio)
             if trial and ratio > 1e-4:
                 self.point, self._damping, self._trusted = trial, step.damping, ratio > 0.25
