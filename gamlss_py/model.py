@@ -10,7 +10,7 @@ from .engine.specification import Specification
 from .errors import FormulaError, warn_of
 from .formulas.reading import option_hint, read_formulas
 from .formulas.sample import Weighting
-from .formulas.table import Data
+from .formulas.table import Data, is_partitioned
 from .results.gamlss_fit import GamlssFit
 
 
@@ -36,8 +36,8 @@ def gamlss(
     formula
         The response and the terms of the first parameter, such as ``"bmi ~ pb(age) + sex"``.
     data
-        A pandas or polars data frame, or a dict of columns. Rows that lack a value which the model
-        uses are left out, and counted in the summary.
+        A pandas, polars or Dask data frame, or a dict of columns. Rows that lack a value which the
+        model uses are left out, and counted in the summary.
     family
         R's abbreviation (``"BCT"``), a plain name (``"gamma"``) or a `Family`.
     links
@@ -81,10 +81,15 @@ def gamlss(
     chosen = checked_family(family, links)
     weighting = Weighting(freq_weights, survey_weights, strata, cluster)
     texts = _by_parameter(chosen, formula, formulas)
-    response, terms = read_formulas(texts, data, weighting, "trials" in chosen.known, trials)
-    fit = GamlssFit.of(
-        Specification(chosen, texts, response, terms, weighting, robust, method), data
-    )
+    header = dict.fromkeys(data.columns) if is_partitioned(data) else data
+    response, terms = read_formulas(texts, header, weighting, "trials" in chosen.known, trials)
+    specification = Specification(chosen, texts, response, terms, weighting, robust, method)
+    if is_partitioned(data):
+        from .partitioned.fitting import fit_partitions
+
+        fit = fit_partitions(specification, data)
+    else:
+        fit = GamlssFit.of(specification, data)
     warn_of(fit.alarm, fit.cautions)
     return fit
 

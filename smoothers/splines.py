@@ -11,7 +11,7 @@ from .bsplines import BSplines, weighted_quantiles
 from .rows import Floats, Rows
 
 MOST_INTERVALS = 500
-_MOST_AUTOMATIC_INTERVALS = 160
+MOST_AUTOMATIC_INTERVALS = 160
 
 
 def whole_number(name: str, value: object, least: int, most: int) -> int:
@@ -57,7 +57,7 @@ class PSpline(Basis):
         self.limits = [(self.lower, self.upper)]
         self.degree = whole_number("degree", degree, 1, 5)
         self.order = whole_number("order", order, 1, 4)
-        self.most_intervals = min(len(values), _MOST_AUTOMATIC_INTERVALS)
+        self.most_intervals = min(len(values), MOST_AUTOMATIC_INTERVALS)
         if inter is None:
             self.intervals = max(min(self.default_intervals, len(values)), self.order)
         else:

@@ -12,6 +12,7 @@ from gamlss_py.formulas.table import Data
 from gamlss_py.inference import linear, terms
 from gamlss_py.inference.bootstrap import bootstrap
 from gamlss_py.results.gamlss_fit import GamlssFit
+from gamlss_py.results.lazy import also_lazily
 from gamlss_py.results.predicting import predictors_on
 from gamlss_py.results.tables import wald_columns
 
@@ -109,6 +110,7 @@ class ClassicalFit(GamlssFit):
             table["p_value"] = sc.fdtrc(table["df"], spare, table["statistic"] / table["df"])
         return table
 
+    @also_lazily
     def predict(
         self, new: Data = None, *, extrapolate: bool = False, population: bool = False
     ) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Fitting with bases that suit the data: stretched where it bunches, finer where it bends."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -8,18 +8,18 @@ import numpy as np
 
 from gamlss_py.formulas.building import Blueprint
 from gamlss_py.formulas.design import Smooth
+from gamlss_py.formulas.expressions import Node
 from gamlss_py.formulas.matrix import DesignMatrix
 from gamlss_py.formulas.smooth_terms import SmoothBlock
 from gamlss_py.smoothers.basis import Basis
 from gamlss_py.smoothers.bsplines import weighted_quantiles
 from gamlss_py.smoothers.rows import Floats
 
+from .cells import Cells, merge_copies, score_sums, strays
 from .estimate import Estimate
 
 # Another basis must lower GAIC(3) by this much to replace the plain one.
 _GAIN_TO_STRETCH, _GAIN_TO_REFINE = 1.0, 4.0
-# How many standard deviations the scores must stray before a basis is in doubt.
-_SUSPICIOUS = 4.0
 
 Search = TypeVar("Search")
 
@@ -58,7 +58,6 @@ class BasisSearch(Generic[Search]):
         self, blueprint: Blueprint, fit: Callable[[DesignMatrix], tuple[Search, Estimate, Floats]]
     ) -> None:
         self._blueprint, self._fit = blueprint, fit
-        self._bins: dict[tuple[int, int], Floats] = {}
         self.too_small: list[Smooth] = []
         self.best = self._attempt({})
         smooths = self.best.estimate.design.smooths
@@ -87,10 +86,12 @@ class BasisSearch(Generic[Search]):
         return block
 
     def _stretch(self, number: int) -> None:
-        block, blueprint = self._block(self.best, number), self._blueprint
-        covariates = [blueprint.values[variable] for variable in block.variables]
-        if basis := block.basis.stretched(*covariates, weights=blueprint.sample.weights):
+        if basis := self._stretched(self._block(self.best, number)):
             self._try(number, basis, _GAIN_TO_STRETCH)
+
+    def _stretched(self, block: SmoothBlock) -> Basis | None:
+        covariates = [self._blueprint.values[variable] for variable in block.variables]
+        return block.basis.stretched(*covariates, weights=self._blueprint.sample.weights)
 
     def _refine(self, number: int) -> None:
         latest = self.best
@@ -107,55 +108,44 @@ class BasisSearch(Generic[Search]):
         """Return the block's smooths whose scores still depend on their covariates."""
         estimate, block = attempt.estimate, self._block(attempt, number)
         at_limit = {boundary.parameter for boundary in estimate.boundaries}
-        doubtful = []
-        for part in estimate.design.parts:
-            if part.block != number or estimate.design.names[part.predictor] in at_limit:
-                continue
-            key = number, block.size
-            if key not in self._bins:
-                self._bins[key] = self._cut(block)
-            edf = estimate.freedom[part.span].sum()
-            if self._misfit(block, attempt.scores[part.predictor], self._bins[key], edf):
-                doubtful.append(max(part.smooths, key=lambda s: estimate.freedom[s.span].sum()))
-        return doubtful
+        parts = [
+            part
+            for part in estimate.design.parts
+            if part.block == number and estimate.design.names[part.predictor] not in at_limit
+        ]
+        cells = self._cut(block)
+        # Copies of a row, by weight or by repetition, agree without there being any curve.
+        for summing in (self._sums, self._sums_without_copies):
+            sums = summing(attempt, cells, [part.predictor for part in parts]) if parts else []
+            parts = [
+                part
+                for part, own in zip(parts, sums, strict=True)
+                if strays(own, estimate.freedom[part.span].sum())
+            ]
+        return [max(p.smooths, key=lambda s: estimate.freedom[s.span].sum()) for p in parts]
 
-    def _cut(self, block: SmoothBlock) -> Floats:
-        """Number the rows by cells that are several times finer than the basis."""
+    def _cut(self, block: SmoothBlock) -> Cells:
+        """Return cells that are several times finer than the basis."""
         blueprint, dimensions = self._blueprint, len(block.basis.limits)
         cells = min(4 * block.size, blueprint.sample.nobs / 5) / len(block.curves)
         shares = np.linspace(0, 1, max(int(cells ** (1 / dimensions)), 2) + 1)[1:-1]
-        codes = np.zeros(len(blueprint.sample.weights), int)
-        for variable in block.variables:
-            values, levels = blueprint.values[variable], blueprint.variables.levels[variable]
-            if levels:
-                codes = codes * len(levels) + values
-            elif variable in block.variables[:dimensions]:
-                values = block.basis.wrapped(values)
-                cuts = weighted_quantiles(values, blueprint.sample.weights, shares)
-                codes = codes * (len(cuts) + 1) + np.searchsorted(cuts, values)
-        return codes
+        cuts = {v: self._quantiles(block.basis, v, shares) for v in block.variables[:dimensions]}
+        return Cells(block, blueprint.variables.levels, cuts)
 
-    def _misfit(self, block: SmoothBlock, scores: Floats, cells: Floats, edf: float) -> bool:
-        sample = self._blueprint.sample
+    def _quantiles(self, basis: Basis, variable: Node, shares: Floats) -> Floats:
+        places = basis.wrapped(self._blueprint.values[variable])
+        return weighted_quantiles(places, self._blueprint.sample.weights, shares)
+
+    def _sums(self, attempt: Attempt, cells: Cells, predictors: list[int]) -> Sequence[Floats]:
+        sample, codes = self._blueprint.sample, cells.of(self._blueprint.values)
         weights = sample.weights
         squares = weights**2 if sample.weighting.survey_weights else weights
-        if not _strays(scores, cells, weights, squares, edf):
-            return False
-        # Copies of a row, by weight or by repetition, agree without there being any curve.
-        columns = [sample.outcome.y, *(self._blueprint.values[v] for v in block.variables)]
-        rows = np.column_stack(columns)
-        _, first, copy_of = np.unique(rows, axis=0, return_index=True, return_inverse=True)
-        merged = np.bincount(copy_of, weights)
-        means = np.bincount(copy_of, weights * scores) / merged
-        return _strays(means, cells[first], merged, merged**2, edf)
+        scores = (attempt.scores[k] for k in predictors)
+        return score_sums(scores, codes, cells.count, weights, squares)
 
-
-def _strays(scores: Floats, cells: Floats, weights: Floats, squares: Floats, edf: float) -> bool:
-    """Tell whether the cells' sums of scores are further from 0 than chance would put them."""
-    sizes, variances = np.bincount(cells, squares), np.bincount(cells, squares * scores**2)
-    # A cell's own scores understate their variance where events are rare.
-    variances = np.maximum(variances, sizes * variances.sum() / sizes.sum() / 2)
-    filled = variances > 0
-    statistic = np.sum(np.bincount(cells, weights * scores)[filled] ** 2 / variances[filled])
-    expected = filled.sum() - edf
-    return bool(expected > 1 and statistic > expected + _SUSPICIOUS * np.sqrt(2 * expected) + 4)
+    def _sums_without_copies(
+        self, attempt: Attempt, cells: Cells, predictors: list[int]
+    ) -> Sequence[Floats]:
+        sample, values = self._blueprint.sample, self._blueprint.values
+        scores = [attempt.scores[k] for k in predictors]
+        return merge_copies(cells, cells.table(values, sample.outcome.y, sample.weights, scores))

@@ -1,6 +1,7 @@
 """Parameters that have run to a limit, or that the data say nothing about."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from gamlss_py.smoothers.rows import Floats
 from gamlss_py.smoothers.system import System
 
 from .climb import Climb
+from .problem import Problem
 from .softening import edges
 
 # A predictor whose standard error is this many typical changes is not held by the likelihood.
@@ -55,29 +57,35 @@ def split_covariance(climb: Climb, system: System) -> tuple[Floats, Floats]:
     scale = np.sqrt(problem.metric[:size])
     drifts = np.empty((0, size)) if climb.drift is None else _DRIFT_ERROR * climb.drift[None, :size]
     # A direction that moves one row alone has this root mean square.
-    least = _LOOSE / np.sqrt(len(problem.weights))
+    least = _LOOSE / np.sqrt(problem.size)
     if system.covariance.diagonal() @ scale**2 < least**2:
         return system.covariance, drifts.T
     _, errors, axes = np.linalg.svd(system.inverse_root * scale)
     directions = errors[:, None] * axes / scale
-    flat = np.array(
-        [e > least and _is_flat(climb, d) for e, d in zip(errors, directions, strict=True)]
-    )
+    flat = errors > least
+    flat[flat] = np.max(problem.by_share(partial(_reaches, directions[flat])), axis=0) >= _LOOSE
+    if flat.any():
+        job = partial(_changes, directions[flat])
+        # One error along a regular direction changes the rows' likelihoods by about 1 in all.
+        flat[flat] = sum(problem.by_scored_share(job, climb.point, climb.softness)) < 0.01
     return directions[~flat].T @ directions[~flat], np.vstack([directions[flat], drifts]).T
 
 
-def _moves(climb: Climb, direction: Floats) -> Floats:
-    problem = climb.problem
+def _moves(problem: Problem, direction: Floats) -> Floats:
     padded = np.pad(direction, (0, problem.design.size - len(direction)))
     return problem.matrix.predictors(padded, offsets=False)
 
 
-def _is_flat(climb: Climb, direction: Floats) -> bool:
-    moves, problem = _moves(climb, direction), climb.problem
-    if np.max(np.abs(moves) / problem.units[:, None]) < _LOOSE:
-        return False
-    # One error along a regular direction changes the rows' likelihoods by about 1 in all.
-    return bool(problem.weights @ np.sum(moves * climb.point.scores, axis=0) ** 2 < 0.01)
+def _reaches(directions: Floats, problem: Problem) -> Floats:
+    """Return the most, in units, that each direction moves any row's predictor."""
+    units = problem.units[:, None]
+    return np.array([np.max(np.abs(_moves(problem, d)) / units) for d in directions])
+
+
+def _changes(directions: Floats, problem: Problem, scores: Floats) -> Floats:
+    """Return the summed squares of what each direction does to the rows' log-likelihoods."""
+    slopes = (np.sum(_moves(problem, d) * scores, axis=0) for d in directions)
+    return np.array([problem.weights @ slope**2 for slope in slopes])
 
 
 def find_boundaries(climb: Climb, flat: Floats) -> list[Boundary]:
@@ -85,28 +93,59 @@ def find_boundaries(climb: Climb, flat: Floats) -> list[Boundary]:
     if not flat.shape[1] and not climb.softness:
         return []
     problem, family = climb.problem, climb.problem.family
-    predictors = problem.matrix.predictors(climb.point.coefficients)
-    travelled = (predictors - problem.matrix.predictors(climb.origin)) / problem.units[:, None]
-    if climb.drift is not None:
-        travelled += _DRIFT_ERROR * _moves(climb, climb.drift) / problem.units[:, None]
-    spread = np.sqrt(sum((_moves(climb, d) ** 2 for d in flat.T), np.zeros(predictors.shape)))
+    journey = _Journey(climb.origin, climb.point.coefficients, climb.drift, climb.softness, flat)
     # Flat directions leak a little into the rows that they do not concern.
-    spread /= problem.units[:, None]
-    loose = spread > max(_LOOSE, 1e-4 * spread.max())
+    least = max(_LOOSE, 1e-4 * max(problem.by_share(journey.widest_spread)))
+    counts = np.sum(problem.by_share(partial(journey.count_ends, least)), axis=0)
     found = []
-    for k, (parameter, link) in enumerate(zip(family.parameters, family.links, strict=True)):
-        rising = -1 if link.falls else 1
-        ends = np.where(
-            loose[k] & (np.abs(travelled[k]) > _TRAVELLED), rising * np.sign(travelled[k]), 0
+    for parameter, link, own in zip(family.parameters, family.links, counts, strict=True):
+        limits = (
+            (max(parameter.domain.lower, link.image.lower), parameter.at_lower),
+            (min(parameter.domain.upper, link.image.upper), parameter.at_upper),
+            (np.nan, ""),
         )
-        for edge in edges(parameter, link) if climb.softness else ():
-            gaps = (edge - predictors[k]) / problem.units[k]
-            ends = np.where(np.abs(gaps) < 1e-3, rising * np.sign(gaps), ends)
-        for rows, limit, meaning in (
-            (ends < 0, max(parameter.domain.lower, link.image.lower), parameter.at_lower),
-            (ends > 0, min(parameter.domain.upper, link.image.upper), parameter.at_upper),
-            (loose[k] & (ends == 0), np.nan, ""),
-        ):
-            if rows.any():
-                found.append(Boundary(parameter.name, limit, meaning, int(rows.sum()), len(rows)))
+        found += [
+            Boundary(parameter.name, limit, meaning, int(rows), problem.size)
+            for (limit, meaning), rows in zip(limits, own, strict=True)
+            if rows
+        ]
     return found
+
+
+@dataclass(frozen=True, eq=False)
+class _Journey:
+    """Where a climb began and ended, without its rows."""
+
+    origin: Floats
+    end: Floats
+    drift: Floats | None
+    softness: float
+    flat: Floats
+
+    def _spread(self, problem: Problem) -> Floats:
+        nothing = np.zeros((len(problem.units), problem.size))
+        squares = sum((_moves(problem, direction) ** 2 for direction in self.flat.T), nothing)
+        return np.sqrt(squares) / problem.units[:, None]
+
+    def widest_spread(self, problem: Problem) -> float:
+        """Return the largest error, in units, that the flat directions give any predictor."""
+        return float(self._spread(problem).max())
+
+    def count_ends(self, least: float, problem: Problem) -> Floats:
+        """Count each parameter's rows at its lower end, at its upper end, and undetermined."""
+        family, units = problem.family, problem.units[:, None]
+        predictors = problem.matrix.predictors(self.end)
+        travelled = (predictors - problem.matrix.predictors(self.origin)) / units
+        if self.drift is not None:
+            travelled += _DRIFT_ERROR * _moves(problem, self.drift) / units
+        loose, counts = self._spread(problem) > least, []
+        for k, (parameter, link) in enumerate(zip(family.parameters, family.links, strict=True)):
+            rising = -1 if link.falls else 1
+            ends = np.where(
+                loose[k] & (np.abs(travelled[k]) > _TRAVELLED), rising * np.sign(travelled[k]), 0
+            )
+            for edge in edges(parameter, link) if self.softness else ():
+                gaps = (edge - predictors[k]) / units[k]
+                ends = np.where(np.abs(gaps) < 1e-3, rising * np.sign(gaps), ends)
+            counts.append(np.sum([ends < 0, ends > 0, loose[k] & (ends == 0)], axis=1))
+        return np.array(counts)

@@ -1,7 +1,9 @@
 """A log-likelihood as a function of the coefficients."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,6 +18,8 @@ from .softening import WEAKEST_TETHER, add_barriers, add_tethers
 
 # A density this far above the data's own scale (e**23 is 1e10) has collapsed onto a point.
 _COLLAPSED = 23.0
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +73,32 @@ class Problem:
         """Weights that make a step's sum of squares its mean square in `units`."""
         return self.design.mass / self.units[self.design.owners] ** 2
 
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return len(self.weights)
+
+    @property
+    def total_weight(self) -> float:
+        """The sum of the weights."""
+        return float(self.weights.sum())
+
+    @property
+    def spread(self) -> float:
+        """A typical distance between values of the response."""
+        y = self.outcome.y
+        return float(np.median(np.abs(y - np.median(y))) or np.std(y))
+
+    def by_share(self, job: Callable[["Problem"], Result]) -> list[Result]:
+        """Run a job on each share of the rows. Rows that are in memory are a single share."""
+        return [job(self)]
+
+    def by_scored_share(
+        self, job: Callable[["Problem", Floats], Result], point: Point, softness: float
+    ) -> list[Result]:
+        """Run a job on each share of the rows, and on its scores at a point of this softness."""
+        return [job(self, point.scores)]
+
     def at(
         self, coefficients: Floats, softness: float = 0.0, blur: Floats | None = None
     ) -> Point | None:
@@ -97,7 +127,7 @@ class Problem:
     def _terms(self, rows: slice, predictors: Floats, softness: float) -> Floats:
         terms = row_terms(self.family, self.outcome.take(rows), predictors, self.units, softness)
         if softness:
-            total, strays = self.weights.sum(), predictors - self.anchors[:, None]
+            total, strays = self.total_weight, predictors - self.anchors[:, None]
             add_barriers(terms, self.family, predictors, softness / np.sqrt(total))
             add_tethers(
                 terms, self.family, strays, self.units, max(softness, WEAKEST_TETHER) / total
@@ -110,7 +140,6 @@ class Problem:
         y, support = self.outcome.y, self.family.support
         if support.discrete:
             return np.full(len(y), np.inf)
-        spread = np.median(np.abs(y - np.median(y))) or np.std(y)
         # Near an end of the support, sound densities are as large as the distance is small.
-        room = np.minimum(np.minimum(y - support.lower, support.upper - y), spread)
+        room = np.minimum(np.minimum(y - support.lower, support.upper - y), self.spread)
         return np.where(self.outcome.censored, np.inf, _COLLAPSED - np.log(room))

@@ -1,5 +1,6 @@
 """The search for the highest maximum: from several starts, or from an earlier solution."""
 
+import copy
 from collections.abc import Iterator
 
 import numpy as np
@@ -19,6 +20,13 @@ _FEW = 2_000
 _VAGUE = 0.5
 # The prior standard deviations, tried in turn, for smooths that leave the likelihood no maximum.
 _RESTRAINTS = (0.5, 0.1, 0.01)
+
+MANY_ROWS = 50_000
+"""A fit of more rows than this is settled so finely that its start leaves no trace."""
+
+_FINE_SETTLING, _MOST_UPDATES = 1e-5, 50
+# The quadratic model is as good as a pass for a step that gains less than this.
+_SHORT_STEP = 1e-5
 
 
 def search(starts: Starts, method: Method) -> Climb:
@@ -46,6 +54,28 @@ def search(starts: Starts, method: Method) -> Climb:
     for point in _neighbours(best):
         best = _challenge(best, point)
     return best
+
+
+def settle(climb: Climb) -> Climb:
+    """Bring the lambdas and the coefficients of a large fit to their joint fixed point."""
+    rough = climb.softness or climb.point.blur is not None
+    if climb.problem.size <= MANY_ROWS or not climb.converged or rough:
+        return climb
+    fine = copy.copy(climb)
+    for _ in range(_MOST_UPDATES):
+        fine.smoothness = fine.smoothness.restarted()
+        fine.smoothness.settling = _FINE_SETTLING
+        model, point = fine.model(), fine.point
+        arguments = model.curvature, point.sums.gradient, point.coefficients, model.ridge(0.0)
+        for _ in range(_MOST_UPDATES):
+            if fine.smoothness.update(*arguments):
+                break
+        if fine.run(_SHORT_STEP) is not Status.CONVERGED:
+            break
+        if fine.point is point:
+            fine.take_last_step()
+            return fine
+    return climb
 
 
 def resume(

@@ -1,8 +1,9 @@
 """A model before it meets data, and the steps from there to a solution."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -23,9 +24,9 @@ from .climb import Climb, Method, Status
 from .estimate import Estimate
 from .likelihood import parameters_at
 from .problem import Problem
-from .search import replicate, search
+from .search import replicate, search, settle
 from .start import Starts
-from .uncertainty import Uncertainty, sandwich
+from .uncertainty import Uncertainty, row_spread, sandwich, sandwich_around
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +63,15 @@ class Specification:
     robust: bool
     method: Method
 
+    @property
+    def covariates(self) -> list[str]:
+        """The columns that the terms use."""
+        return [name for terms in self.terms.values() for name in terms.columns]
+
     def read(self, data: Data) -> tuple[Response, Sample]:
         """Read and check the rows that the model uses. Also return the response as learnt."""
         response = copy.deepcopy(self.response)
-        covariates = [name for terms in self.terms.values() for name in terms.columns]
-        sample = Sample.read(data, response, covariates, self.weighting)
+        sample = Sample.read(data, response, self.covariates, self.weighting)
         sample = replace(sample, outcome=within_support(self.family, sample.outcome))
         check_response(self.family, response, sample)
         return response, sample
@@ -77,6 +82,21 @@ class Specification:
 
     def solve_on(self, response: Response, sample: Sample) -> Solution:
         """Fit rows that have been read, from scratch."""
+        with one_blas_thread(), np.errstate(all="ignore"):
+            return self.solve_with(response, Blueprint(self.terms, sample))
+
+    def solve_with(
+        self,
+        response: Response,
+        blueprint: Blueprint,
+        searching: Callable[..., BasisSearch] = BasisSearch,
+        in_full: Callable[[Problem], Problem] = lambda problem: problem,
+    ) -> Solution:
+        """Fit a blueprint, searching for the bases that suit it.
+
+        If its sample only stands in for all the rows, `in_full` extends a problem to those.
+        """
+        sample = blueprint.sample
 
         def fit(matrix: DesignMatrix) -> tuple[Climb, Estimate, Floats]:
             check_levels(self.family, matrix.design, sample)
@@ -84,15 +104,14 @@ class Specification:
             blocks = zip(matrix.design.blocks, blueprint.blocks, strict=True)
             finer = any(block.size > plain.size for block, plain in blocks)
             starts = Starts(self.family, matrix, sample.outcome, sample.weights, finer)
-            climb = search(starts, self.method)
+            starts.problem = in_full(starts.problem)
+            climb = settle(search(starts, self.method))
             return climb, Estimate.of(climb), climb.point.scores
 
-        with one_blas_thread(), np.errstate(all="ignore"):
-            blueprint = Blueprint(self.terms, sample)
-            bases = BasisSearch(blueprint, fit)
-            solution = self._solution(response, sample, bases.best.climb, bases.best.estimate)
-            uncertainty = averaged(solution.uncertainty, solution.estimate, bases.best.climb)
-            caveats = _caveats(bases.best.climb)
+        bases = searching(blueprint, fit)
+        solution = self._solution(response, sample, bases.best.climb, bases.best.estimate)
+        uncertainty = averaged(solution.uncertainty, solution.estimate, bases.best.climb)
+        caveats = _caveats(bases.best.climb)
         return replace(solution, uncertainty=uncertainty, cautions=(*cautions_of(bases), *caveats))
 
     def problem(self, estimate: Estimate, sample: Sample) -> Problem:
@@ -120,11 +139,18 @@ class Specification:
     def _solution(
         self, response: Response, sample: Sample, climb: Climb, estimate: Estimate
     ) -> Solution:
-        uncertainty = estimate.uncertainty
-        if self.robust or self.weighting.is_design:
-            penalty, matrix = climb.smoothness.penalty, climb.problem.matrix
-            uncertainty = sandwich(uncertainty, penalty, matrix, climb.point.scores, sample)
+        uncertainty, problem, point = estimate.uncertainty, climb.problem, climb.point
+        penalty = climb.smoothness.penalty
+        if self.weighting.is_design:
+            uncertainty = sandwich(uncertainty, penalty, problem.matrix, point.scores, sample)
+        elif self.robust:
+            spreads = problem.by_scored_share(partial(_spread, uncertainty), point, climb.softness)
+            uncertainty = sandwich_around(uncertainty, penalty, np.sum(spreads, axis=0))
         return Solution(response, sample, estimate, uncertainty, _alarm(climb, sample))
+
+
+def _spread(model: Uncertainty, problem: Problem, scores: Floats) -> Floats:
+    return row_spread(model, problem.matrix, scores, problem.weights)
 
 
 def _alarm(climb: Climb, sample: Sample) -> str:
@@ -134,7 +160,7 @@ def _alarm(climb: Climb, sample: Sample) -> str:
     if climb.status is Status.UNBOUNDED:
         remedy = (
             "The density collapses onto the response in "
-            f"{sample.table.where(climb.point.collapsed)}. "
+            f"{sample.where(climb.point.collapsed)}. "
             "Give the scale fewer terms, merge tiny groups, or treat tied values as intervals, "
             "as in 'interval(y - 0.5, y + 0.5) ~ x'."
         )
@@ -143,13 +169,18 @@ def _alarm(climb: Climb, sample: Sample) -> str:
 
 def _caveats(climb: Climb) -> list[str]:
     """Ask the family about the fit, at some rows that are spread over each parameter's range."""
-    family, predictors = (
-        climb.problem.family,
-        climb.problem.matrix.predictors(climb.point.coefficients),
-    )
-    rows = np.concatenate([predictors.argmin(axis=1), predictors.argmax(axis=1)])
-    caveat = family.caveat(*parameters_at(family, predictors[:, rows]).values())
+    family = climb.problem.family
+    extremes = climb.problem.by_share(partial(_extreme_predictors, climb.point.coefficients))
+    caveat = family.caveat(*parameters_at(family, _extremes(np.hstack(extremes))).values())
     return [caveat] if caveat and climb.converged else []
+
+
+def _extreme_predictors(coefficients: Floats, problem: Problem) -> Floats:
+    return _extremes(problem.matrix.predictors(coefficients))
+
+
+def _extremes(predictors: Floats) -> Floats:
+    return predictors[:, np.concatenate([predictors.argmin(axis=1), predictors.argmax(axis=1)])]
 
 
 def cautions_of(bases: BasisSearch) -> tuple[str, ...]:

@@ -149,11 +149,21 @@ def sandwich(
     """Replace the model's idea of how the scores vary by how they do vary between units."""
     units, weights = sample.units, sample.weights
     if units is None:
-        rows = (model.reduced(f) for _, f in matrix.functions(scores * np.sqrt(weights)))
-        spread, freedom = sum(own.T @ own for own in rows), np.inf
-    else:
-        totals = unit_totals(model, matrix, scores * weights, units)
-        spread, freedom = totals.T @ totals, units.degrees_of_freedom
+        return sandwich_around(model, penalty, row_spread(model, matrix, scores, weights))
+    totals = unit_totals(model, matrix, scores * weights, units)
+    return sandwich_around(model, penalty, totals.T @ totals, units.degrees_of_freedom)
+
+
+def row_spread(model: Uncertainty, matrix: DesignMatrix, scores: Floats, weights: Floats) -> Floats:
+    """Return the variance of the gradient, if the rows are independent."""
+    rows = (model.reduced(f) for _, f in matrix.functions(scores * np.sqrt(weights)))
+    return sum((own.T @ own for own in rows), np.zeros(model.covariance.shape))
+
+
+def sandwich_around(
+    model: Uncertainty, penalty: Floats, spread: Floats, freedom: float = np.inf
+) -> Uncertainty:
+    """Return the sandwich whose gradient has the variance `spread`."""
     # The penalty's term allows for the bias of smoothing, as it does in the model's covariance.
     filling = spread + prior_precision(model.pull, penalty)
     covariance = model.covariance @ filling @ model.covariance

@@ -11,10 +11,10 @@ from gamlss_py.errors import DataError, FormulaError, count
 from gamlss_py.smoothers.basis import Basis, Curve
 from gamlss_py.smoothers.rows import Floats
 
-from .columns import Block, Columns, chunk_slices, take
+from .columns import Block, Columns, in_chunks
 from .design import Design, Limit, Part, Smooth
 from .expressions import Call, Node, walk
-from .linear import MOST_COEFFICIENTS, LinearBlock
+from .linear import MOST_COEFFICIENTS, Chunks, LinearBlock
 from .matrix import DesignMatrix
 from .sample import Sample
 from .smooth_terms import SmoothBlock, SmoothTerm
@@ -64,12 +64,17 @@ class Blueprint:
         if self._numbers.setdefault(terms.linear, len(self.blocks)) == len(self.blocks):
             block = LinearBlock(terms.linear, self.variables, self.values)
             self._require_rows(block.size)
-            slices = chunk_slices(len(self._shares))
-            block.orthonormalise([(take(self.values, rows), self._shares[rows]) for rows in slices])
+            block.orthonormalise(self._by_share)
             self.blocks.append(block)
         for term in smooths:
             if self._numbers.setdefault(term.key, len(self.blocks)) == len(self.blocks):
                 self.blocks.append(term.learn(self.variables, self.values, self.sample.weights))
+
+    def _by_share(self, job: Callable[[Chunks], Floats]) -> list[Floats]:
+        return [job(in_chunks(self.values, self._shares))]
+
+    def _gram(self, blocks: Sequence[Block], columns: Columns) -> Gram:
+        return functools.cache(lambda first, second: columns.gram(first, second, self._shares))
 
     def _require_rows(self, coefficients: int) -> None:
         if self.sample.nobs < coefficients:
@@ -92,7 +97,7 @@ class Blueprint:
         blocks = self._blocks_with(bases)
         large_factor = _largest_factor(blocks)
         columns = Columns(blocks, self.values, len(self._shares))
-        gram = functools.cache(lambda first, second: columns.gram(first, second, self._shares))
+        gram = self._gram(blocks, columns)
         parts = [part for k in range(len(self.terms)) for part in self._parts(k, blocks, gram)]
         limits = list(dict.fromkeys([*self._limits, *_smooth_limits(blocks)]))
         design = Design(

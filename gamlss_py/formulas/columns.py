@@ -7,7 +7,7 @@ import numpy as np
 
 from gamlss_py.smoothers.rows import CrossProduct, Floats, Rows
 
-from .linear import LinearBlock
+from .linear import Chunks, LinearBlock
 from .smooth_terms import SmoothBlock
 from .variables import Values
 
@@ -25,6 +25,11 @@ def chunk_slices(count: int, rows: int = CHUNK_ROWS) -> list[slice]:
 def take(values: Values, rows: slice | Floats) -> Values:
     """Keep some rows of each variable."""
     return {variable: value[rows] for variable, value in values.items()}
+
+
+def in_chunks(values: Values, shares: Floats) -> Chunks:
+    """Split the variables and the rows' shares of the weight into chunks."""
+    return [(take(values, rows), shares[rows]) for rows in chunk_slices(len(shares))]
 
 
 @dataclass(frozen=True, eq=False)

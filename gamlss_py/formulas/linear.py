@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
@@ -19,6 +19,9 @@ MOST_COEFFICIENTS = 2_000
 
 # A column is aliased if the earlier ones leave less than this share of it unexplained.
 ALIASED = 1e-9
+
+Chunks = Sequence[tuple[Values, Floats]]
+"""Chunks of rows, with their shares of the total weight."""
 
 
 class LinearBlock:
@@ -56,17 +59,16 @@ class LinearBlock:
         """The number of columns."""
         return self._rotation.shape[1]
 
-    def orthonormalise(self, chunks: Sequence[tuple[Values, Floats]]) -> None:
-        """Learn the centring and the rotation, from chunks of rows with weights that sum to 1."""
+    def orthonormalise(
+        self, by_share: Callable[[Callable[[Chunks], Floats]], Sequence[Floats]]
+    ) -> None:
+        """Learn the centring and the rotation. `by_share` runs a job on each share of the rows."""
         if self.has_intercept and self.size == 1:
             return
         if self.has_intercept:
-            self._centre = np.sum([w @ self._raw(v, len(w)) for v, w in chunks], axis=0)
+            self._centre = np.sum(by_share(self._total), axis=0)
             self._centre[0] = 0
-        triangle = triangular_factor(
-            (self._raw(v, len(weights)) - self._centre) * np.sqrt(weights)[:, None]
-            for v, weights in chunks
-        )
+        triangle = triangular_factor(by_share(self._triangle))
         # Rounding error grows with a column's distance from 0, which centring has hidden.
         floor = ALIASED * np.linalg.norm(triangle, axis=0) + 1e-14 * np.abs(self._centre)
         kept = np.arange(self.size)
@@ -77,6 +79,15 @@ class LinearBlock:
         self._rotation = np.zeros((self.size, len(kept)))
         self._rotation[kept] = solve_triangular(triangle, np.eye(len(kept)))
         self.names, self.terms = [self.names[i] for i in kept], [self.terms[i] for i in kept]
+
+    def _total(self, chunks: Chunks) -> Floats:
+        return np.sum([w @ self._raw(v, len(w)) for v, w in chunks], axis=0)
+
+    def _triangle(self, chunks: Chunks) -> Floats:
+        return triangular_factor(
+            (self._raw(v, len(weights)) - self._centre) * np.sqrt(weights)[:, None]
+            for v, weights in chunks
+        )
 
     def rows(self, values: Values, count: int) -> Rows:
         """Return the orthonormal columns."""

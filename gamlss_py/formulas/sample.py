@@ -105,10 +105,7 @@ class Sample:
         learn: bool = True,
     ) -> "Sample":
         """Copy the columns used, drop incomplete rows, and check the response and the weights."""
-        needed = [*covariates, *weighting.columns]
-        whole = Table.read(data, [*response.columns, *needed])
-        missing = response.missing(whole) | whole.missing(dict.fromkeys(needed))
-        weights = _weights(whole, weighting)
+        whole, missing, weights = read_whole(data, response, covariates, weighting)
         used = ~missing & (weights > 0)
         if not used.any():
             raise DataError(_why_empty(whole, list(whole.columns), missing))
@@ -153,6 +150,10 @@ class Sample:
         """Whether any response is above 1, as counts of several trials are."""
         return bool(self.outcome.y.max() > 1)
 
+    def where(self, rows: Floats) -> str:
+        """Describe some rows for a message."""
+        return self.table.where(rows)
+
     def take(self, rows: Floats, weights: Floats) -> "Sample":
         """Keep the rows at some positions, which may repeat, with new weights."""
         return replace(
@@ -185,9 +186,19 @@ class Sample:
             return
         if outcome.bounds is None or (outcome.bounds == outcome.bounds[:, :1]).all():
             raise DataError(
-                f"{response} is {outcome.y[0]:g} in every row used ({len(values):,}), so there is "
+                f"{response} is {outcome.y[0]:g} in every row used ({self.size:,}), so there is "
                 "no distribution to fit. Check that it is the right column, and the right rows."
             )
+
+
+def read_whole(
+    data: Data, response: Response, covariates: Iterable[str], weighting: Weighting
+) -> tuple[Table, Floats, Floats]:
+    """Return the columns that a model uses, which rows lack a value, and the rows' weights."""
+    needed = [*covariates, *weighting.columns]
+    whole = Table.read(data, [*response.columns, *needed])
+    missing = response.missing(whole) | whole.missing(dict.fromkeys(needed))
+    return whole, missing, _weights(whole, weighting)
 
 
 def _why_empty(table: Table, names: Sequence[str], missing: Floats) -> str:

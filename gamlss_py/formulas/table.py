@@ -21,12 +21,23 @@ Data = Any
 _MOST_CODES = 12
 
 
+def is_partitioned(data: Data) -> bool:
+    """Tell whether a table is a Dask data frame, without importing Dask."""
+    return hasattr(type(data), "map_partitions") and hasattr(type(data), "columns")
+
+
 def column_names(data: Data) -> list[str]:
     """Return the names of a table's columns."""
     if isinstance(data, Mapping):
         return [str(name) for name in data]
     if isinstance(data, pd.DataFrame) or hasattr(data, "get_column"):
         return [str(name) for name in data.columns]
+    if is_partitioned(data):
+        raise DataError(
+            "Only gamlss() and the verbs that score rows, such as predict, centiles and zscores, "
+            "take a Dask DataFrame. Bring the rows, or a sample of them, into memory: "
+            "data.compute(), or data.sample(frac=0.01).compute()."
+        )
     raise DataError(
         "The data must be a pandas or polars DataFrame, or a dict of columns, "
         f"not a {type(data).__name__}."

@@ -12,6 +12,7 @@ from gamlss_py.errors import DataError, FormulaError
 from gamlss_py.files.writing import FilePath
 from gamlss_py.formulas.labels import Level
 from gamlss_py.formulas.table import Data, Table
+from gamlss_py.results.lazy import also_lazily
 from gamlss_py.results.scoring import Tally
 from gamlss_py.results.tables import CENTILES, centile_name, percents
 from gamlss_py.smoothers.rows import Floats
@@ -60,6 +61,7 @@ class Reference:
         """The further columns that the curves depend on."""
         return list(next(iter(self.curves.values())).typical())
 
+    @also_lazily
     def zscores(
         self,
         new: Data,
@@ -83,6 +85,7 @@ class Reference:
         reading = Reading(y or self.y, age, by, extrapolate)
         return self._apply(new, reading, ["z"], lambda curves, who: curves.zscores(who))["z"]
 
+    @also_lazily
     def score(
         self,
         new: Data,
@@ -102,6 +105,7 @@ class Reference:
         scores = self._apply(new, reading, ["z", "centile", "implausible"], job)
         return scores.astype({"implausible": "boolean"})
 
+    @also_lazily
     def centiles(
         self,
         new: Data,
@@ -114,6 +118,7 @@ class Reference:
         """Return a column for each centile, given in percent: P3, P50, P97."""
         return self._lines(new, Reading(None, age, by, extrapolate), lines_of(centiles, ()))
 
+    @also_lazily
     def values_at(
         self,
         new: Data,

@@ -15,6 +15,7 @@ import scipy.special as sc
 from gamlss_py.errors import FormulaError, some
 from gamlss_py.formulas.table import Data
 from gamlss_py.inference.intervals import Margins, long_frame
+from gamlss_py.results.lazy import also_lazily
 from gamlss_py.results.scoring import Scoring
 from gamlss_py.results.tables import centile_name, percents
 from gamlss_py.smoothers.rows import Floats
@@ -32,6 +33,7 @@ _OUTER_STRETCH = 0.6
 _DENSE = "quantiles=np.arange(1, 100) / 100"
 
 
+@also_lazily
 def predict(
     fit: "QuantileFit",
     new: Data = None,
@@ -59,6 +61,7 @@ def predict(
         return pd.DataFrame(rows.spread(curves).T, rows.index, fit.loss.index)
 
 
+@also_lazily
 def centiles(
     fit: "QuantileFit",
     new: Data = None,
@@ -104,6 +107,7 @@ def centile_intervals(
         return long_frame(rows, "centile", results)
 
 
+@also_lazily
 def zscores(
     fit: "QuantileFit", new: Data = None, *, extrapolate: bool = False, population: bool = False
 ) -> pd.Series:

@@ -16,6 +16,7 @@ from gamlss_py.formulas.sample import Sample
 from gamlss_py.formulas.table import Data
 from gamlss_py.smoothers.rows import Floats
 
+from .lazy import also_lazily
 from .scoring import Scoring
 from .tables import CENTILES, centile_name, percents
 
@@ -46,6 +47,7 @@ def distribution_on(fit: "GamlssFit", rows: Scoring) -> Distribution:
     return fit.family(**parameters_at(fit.family, predictors_on(fit, rows)), **known_on(fit, rows))
 
 
+@also_lazily
 def predict(
     fit: "GamlssFit", new: Data = None, *, extrapolate: bool = False, population: bool = False
 ) -> pd.DataFrame:
@@ -82,6 +84,7 @@ def distribution(
         return fit.family(**{name: rows.spread(value) for name, value in values.items()})
 
 
+@also_lazily
 def centiles(
     fit: "GamlssFit",
     new: Data = None,
@@ -100,6 +103,7 @@ def centiles(
         return rows.frame({centile_name(percent): each.ppf(percent / 100) for percent in wanted})
 
 
+@also_lazily
 def zscores(
     fit: "GamlssFit", new: Data = None, *, extrapolate: bool = False, population: bool = False
 ) -> pd.Series:

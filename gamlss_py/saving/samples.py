@@ -16,8 +16,9 @@ _WEIGHTING = ("freq_weights", "survey_weights", "strata", "cluster")
 def refuse_without_rows() -> NoReturn:
     """Stop a verb that needs the training rows."""
     raise DataError(
-        "This needs the rows that the model was fitted to, and a saved model holds none. Pass "
-        "rows to predict, as in model.centiles(new), or fit the model again."
+        "This needs the rows that the model was fitted to, and a saved model holds none, nor does "
+        "a fit of a Dask DataFrame. Pass rows to predict, as in model.centiles(new), or fit the "
+        "model again to rows in memory."
     )
 
 
@@ -27,7 +28,7 @@ class _CountedUnits:
 
 
 class CountedSample(Sample):
-    """The sample of a loaded model. It knows its counts, and refuses whatever needs a row."""
+    """A sample that was not kept. It knows its counts, and refuses whatever needs a row."""
 
     def __init__(self, saved: Json) -> None:
         freedom = saved["design_degrees_of_freedom"]
@@ -46,7 +47,7 @@ class CountedSample(Sample):
         raise AttributeError(name)
 
     def __repr__(self) -> str:
-        return f"<{self.nobs:,} observations, which were not saved>"
+        return f"<{self.nobs:,} observations, which were not kept>"
 
     @property
     def has_rows(self) -> bool:

@@ -1,0 +1,1 @@
+"""Fitting and scoring a Dask DataFrame. Nothing imports this until one is passed."""

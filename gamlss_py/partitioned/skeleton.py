@@ -1,0 +1,176 @@
+"""A bounded set of rows that has the levels and the ranges of them all.
+
+It is an evenly thinned sample, plus landmarks: a row for each level, each extreme, and enough
+distinct values to size any basis. Levels and ranges learnt from it are exact. Beyond those it gives
+only starting values and guards on the length of steps.
+"""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from dask.dataframe.dispatch import concat
+from pandas.api.types import is_numeric_dtype
+
+from gamlss_py.engine.checks import check_response, check_support
+from gamlss_py.engine.search import MANY_ROWS
+from gamlss_py.engine.specification import Specification
+from gamlss_py.errors import DataError, count
+from gamlss_py.formulas.evaluation import Evaluator, require_finite
+from gamlss_py.formulas.expressions import Column, Node
+from gamlss_py.formulas.labels import Labels
+from gamlss_py.formulas.response import Response
+from gamlss_py.formulas.sample import Sample
+from gamlss_py.formulas.smooth_terms import SmoothTerm
+from gamlss_py.formulas.table import Table
+from gamlss_py.formulas.variables import as_numeric, bare
+from gamlss_py.smoothers.rows import Floats
+from gamlss_py.smoothers.splines import MOST_AUTOMATIC_INTERVALS
+
+from .partitions import Partition, Partitions
+from .refusals import columns_from
+
+MOST_LEVELS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton(Sample):
+    """The skeleton's rows, with the counts of all the rows. Its weights sum to all of theirs."""
+
+    all_rows: int
+    all_censored: int
+
+    @property
+    def nobs(self) -> int:
+        return round(self.weights.sum())
+
+    @property
+    def size(self) -> int:
+        return self.all_rows
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.nobs)
+
+    @property
+    def censored_rows(self) -> int:
+        return self.all_censored
+
+    def where(self, rows: Floats) -> str:
+        """Describe rows, of which only the number is known."""
+        return count(int(rows.sum()), "row")
+
+
+@dataclass(frozen=True, eq=False)
+class _Bones:
+    """Some partitions' contribution: rows, which of them are from the thinning, and totals."""
+
+    frame: pd.DataFrame
+    thinned: Floats
+    weight: float
+    censored: int
+
+
+def read_skeleton(model: Specification, partitions: Partitions) -> tuple[Response, Skeleton]:
+    """Check every row, and return the response as learnt, with the skeleton."""
+    response = _learn_response(model, partitions)
+    stride = -(-partitions.size // MANY_ROWS)
+    bones = partitions.reduce(partial(_extract, response, stride), partial(_merge, model, response))
+    sample = Partition(model, bones.frame, 0).sample(response)
+    weights = sample.weights * np.where(bones.thinned, stride, 1)
+    sample = replace(
+        sample, weights=weights * (bones.weight / weights.sum()), dropped=partitions.dropped
+    )
+    skeleton = Skeleton(**vars(sample), all_rows=partitions.size, all_censored=bones.censored)
+    check_response(model.family, response, skeleton)
+    return response, skeleton
+
+
+def _learn_response(model: Specification, partitions: Partitions) -> Response:
+    """Find the levels of a yes-or-no response, which one partition may have only one of."""
+    response = copy.deepcopy(model.response)
+    if response.trials and not response.form:
+        table = Table.read(partitions.reduce(_response_marks, concat), response.columns)
+        response.learn(table, np.ones(len(table)))
+    return response
+
+
+def _response_marks(partition: Partition) -> pd.DataFrame:
+    response = partition.specification.response
+    table = Table.read(partition.frame, response.columns)
+    return partition.frame.iloc[np.unique(_marks_of(response.node, table))]
+
+
+def _extract(response: Response, stride: int, partition: Partition) -> _Bones:
+    model, sample = partition.specification, partition.sample(response)
+    if sample.outcome.bounds is None:
+        require_finite(sample.outcome.y, response.node, sample.table)
+    check_support(model.family, response, sample)
+    thinned = _is_drawn(partition.first + np.arange(sample.size), stride)
+    whole = _Bones(partition.frame, thinned, sample.total_weight, sample.censored_rows)
+    return _pared(whole, model, sample)
+
+
+def _is_drawn(places: Floats, stride: int) -> Floats:
+    """Draw one row in `stride`. Steps of the golden ratio cannot keep time with a cycle of rows."""
+    return places * ((np.sqrt(5) - 1) / 2) % 1 < 1 / stride
+
+
+def _merge(model: Specification, response: Response, parts: Sequence[_Bones]) -> _Bones:
+    whole = _Bones(
+        concat([part.frame for part in parts]),
+        np.concatenate([part.thinned for part in parts]),
+        sum(part.weight for part in parts),
+        sum(part.censored for part in parts),
+    )
+    return _pared(whole, model, Partition(model, whole.frame, 0).sample(response))
+
+
+def _pared(bones: _Bones, model: Specification, sample: Sample) -> _Bones:
+    kept = bones.thinned.copy()
+    for rows in _landmarks(model, sample):
+        kept[rows] = True
+    return replace(bones, frame=bones.frame.iloc[kept], thinned=bones.thinned[kept])
+
+
+def _landmarks(model: Specification, sample: Sample) -> Iterator[Floats]:
+    outcome = sample.outcome
+    yield _number_marks(outcome.y / np.maximum(outcome.known.get("trials", 1), 1))
+    yield _number_marks(outcome.y)
+    for end in () if outcome.bounds is None else outcome.bounds:
+        yield _number_marks(end)
+    nodes: list[Node] = [
+        Column(name) for name in (*model.covariates, *model.response.known_columns)
+    ]
+    for terms in model.terms.values():
+        nodes += [columns_from(variable) for term in terms.linear for variable in term]
+        nodes += [v for call in terms.smooths for v in SmoothTerm.parse(call).variables]
+        nodes += map(as_numeric, terms.offsets)
+    for node in dict.fromkeys(nodes):
+        yield _marks_of(node, sample.table)
+
+
+def _marks_of(node: Node, table: Table) -> Floats:
+    evaluator = Evaluator(table, {})
+    # Whether text is numbers or categories depends on all of its values, so each one is kept.
+    is_text = isinstance(node, Column) and not is_numeric_dtype(table.columns[node.name])
+    value = evaluator.labels(node) if is_text else evaluator.value(node)
+    if not isinstance(value, Labels):
+        numbers = evaluator.numbers(node)
+        require_finite(numbers, bare(node), table)
+        return _number_marks(numbers)
+    if len(value.levels) > MOST_LEVELS:
+        raise DataError(
+            f"{node} has over {MOST_LEVELS:,} levels, which is the limit for a Dask DataFrame. If "
+            "it holds amounts, convert the column to numbers; if it is an identifier, remove it."
+        )
+    return np.unique(value.codes, return_index=True)[1]
+
+
+def _number_marks(x: Floats) -> Floats:
+    """Return rows with the least distinct values, the greatest, and a fraction if there is one."""
+    firsts = np.unique(x, return_index=True)[1]
+    return np.append(firsts[:MOST_AUTOMATIC_INTERVALS], [firsts[-1], np.argmax(x != np.floor(x))])
