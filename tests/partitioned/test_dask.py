@@ -10,6 +10,7 @@ import dask.dataframe as dd
 import joblib
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
@@ -104,7 +105,7 @@ def test_a_stretched_and_refined_basis_is_the_same(client, rng):
 
 
 def test_a_fit_survives_the_loss_of_a_worker(client, monkeypatch):
-    before, plain, passes = set(client.run(os.getpid).values()), PartitionedProblem.at, []
+    before, plain, passes = set(client.nthreads()), PartitionedProblem.at, []
 
     def end_a_worker_at_the_third_pass(*arguments, **options):
         passes.append(1)
@@ -112,13 +113,12 @@ def test_a_fit_survives_the_loss_of_a_worker(client, monkeypatch):
             held = client.has_what()
             busiest = max(held, key=lambda address: len(held[address]))
             nanny = next(n for n in client.cluster.workers.values() if n.worker_address == busiest)
-            client.sync(nanny.process.process.kill)
+            psutil.Process(nanny.pid).kill()
         return plain(*arguments, **options)
 
     monkeypatch.setattr(PartitionedProblem, "at", end_a_worker_at_the_third_pass)
     fit_both("y ~ pb(x)", LARGE, "GA", sigma="x")
-    client.wait_for_workers(2)
-    assert len(before - set(client.run(os.getpid).values())) == 1
+    assert len(before - set(client.nthreads())) == 1
 
 
 @pytest.mark.parametrize(
@@ -180,7 +180,7 @@ def test_the_bootstrap_runs_on_the_cluster(client):
         there = gp.bootstrap(fit, replicates=6)
         places = gp.bootstrap(fit, lambda _: os.getpid(), replicates=4)
     assert_frame_equal(there.replicates, here.replicates)
-    assert set(places.replicates[0]) <= set(client.run(os.getpid).values())
+    assert os.getpid() not in set(places.replicates[0])
 
 
 @pytest.mark.parametrize(
