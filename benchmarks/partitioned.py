@@ -66,6 +66,17 @@ def _on_cluster(client: Client, folder: str, kill_after: float | None) -> tuple[
     return fit, row
 
 
+def _two_workers() -> LocalCluster:
+    return LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        memory_limit="2GB",
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+
+
 def main() -> None:
     """Print each fit's figures, with the largest relative gap between the centiles."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -73,16 +84,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         grid, expected, row = _in_memory(parser.parse_args().rows, folder)
         print(row, flush=True)
-        options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": "2GB"}
-        options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-        with LocalCluster(n_workers=2, threads_per_worker=1, **options) as local:
-            with Client(local) as client:
-                kill_after = None
-                for _ in range(2):
-                    fit, row = _on_cluster(client, folder, kill_after)
-                    gaps = np.abs(fit.centiles(grid, _CENTILES) / expected - 1).to_numpy()
-                    print({**row, "centile_gap": float(f"{gaps.max():.2g}")}, flush=True)
-                    kill_after = row["seconds"] / 2
+        kill_after = None
+        with _two_workers() as local, Client(local) as client:
+            for _ in range(2):
+                fit, row = _on_cluster(client, folder, kill_after)
+                gaps = np.abs(fit.centiles(grid, _CENTILES) / expected - 1).to_numpy()
+                print({**row, "centile_gap": float(f"{gaps.max():.2g}")}, flush=True)
+                kill_after = row["seconds"] / 2
 
 
 if __name__ == "__main__":

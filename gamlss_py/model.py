@@ -94,7 +94,7 @@ def gamlss(
     return fit
 
 
-def checked_family(family: str | Family, links: Mapping[str, str] | None) -> Family:
+def checked_family(family: str | Family, links: Mapping[str, str] | None = None) -> Family:
     """Look a family up and give it its links, with a `FormulaError` if either is unknown."""
     if not isinstance(links, Mapping | None):
         raise FormulaError(f"links must be a dict, such as {{'mu': 'log'}}, not {links!r}.")

@@ -1,1 +1,1 @@
-"""Comparing models, testing them against each other, and choosing among them."""
+"""Comparing models, testing them against each other, and drawing them side by side."""

@@ -72,9 +72,13 @@ class Specification:
         """Read and check the rows that the model uses. Also return the response as learnt."""
         response = copy.deepcopy(self.response)
         sample = Sample.read(data, response, self.covariates, self.weighting)
+        return response, self.checked(response, sample)
+
+    def checked(self, response: Response, sample: Sample) -> Sample:
+        """Refuse a response that does not suit the family, and fit any censoring to its support."""
         sample = replace(sample, outcome=within_support(self.family, sample.outcome))
         check_response(self.family, response, sample)
-        return response, sample
+        return sample
 
     def solve(self, data: Data) -> Solution:
         """Read the data, and fit the model from scratch."""
@@ -161,7 +165,8 @@ def _alarm(climb: Climb, sample: Sample) -> str:
         remedy = (
             "The density collapses onto the response in "
             f"{sample.where(climb.point.collapsed)}. "
-            "Give the scale fewer terms, merge tiny groups, or treat tied values as intervals, "
+            "Remove any term that is computed from the response, give the scale fewer terms, "
+            "merge tiny groups, or treat tied values as intervals, "
             "as in 'interval(y - 0.5, y + 0.5) ~ x'."
         )
     return f"The fit has not converged: {climb.status.value}. {remedy}"
@@ -171,16 +176,13 @@ def _caveats(climb: Climb) -> list[str]:
     """Ask the family about the fit, at some rows that are spread over each parameter's range."""
     family = climb.problem.family
     extremes = climb.problem.by_share(partial(_extreme_predictors, climb.point.coefficients))
-    caveat = family.caveat(*parameters_at(family, _extremes(np.hstack(extremes))).values())
+    caveat = family.caveat(*parameters_at(family, np.hstack(extremes)).values())
     return [caveat] if caveat and climb.converged else []
 
 
 def _extreme_predictors(coefficients: Floats, problem: Problem) -> Floats:
-    return _extremes(problem.matrix.predictors(coefficients))
-
-
-def _extremes(predictors: Floats) -> Floats:
-    return predictors[:, np.concatenate([predictors.argmin(axis=1), predictors.argmax(axis=1)])]
+    chunks = (chunk for _, chunk in problem.matrix.predictors_by_chunk(coefficients))
+    return np.hstack([c[:, np.append(c.argmin(axis=1), c.argmax(axis=1))] for c in chunks])
 
 
 def cautions_of(bases: BasisSearch) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal, assert_series_equal
 
@@ -181,6 +181,19 @@ def test_the_bootstrap_runs_on_the_cluster(client):
         places = gp.bootstrap(fit, lambda _: os.getpid(), replicates=4)
     assert_frame_equal(there.replicates, here.replicates)
     assert os.getpid() not in set(places.replicates[0])
+
+
+def test_cross_validation_and_the_choice_of_a_family_run_on_the_cluster(client):
+    fit = gp.gamlss("y ~ pb(x)", SMALL, "GA")
+    for run in (
+        lambda: gp.cross_validate({"gamma": fit}, folds=3),
+        lambda: gp.choose_family("y ~ x", SMALL, ["GA", "NO"]),
+    ):
+        here = run()
+        with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
+            there = run()
+        assert stream.data
+        assert str(there) == str(here)
 
 
 @pytest.mark.parametrize(
