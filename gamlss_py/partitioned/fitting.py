@@ -11,7 +11,7 @@ from gamlss_py.formulas.table import Data
 from gamlss_py.quantile.threads import one_blas_thread
 from gamlss_py.results.gamlss_fit import GamlssFit
 from gamlss_py.results.grids import Covariate
-from gamlss_py.saving.samples import CountedSample, write_sample
+from gamlss_py.saving.samples import counted
 from gamlss_py.smoothers.rows import Floats
 
 from .bases import PartitionedBasisSearch
@@ -33,10 +33,8 @@ def fit_partitions(specification: Specification, data: Data) -> GamlssFit:
         in_full = partial(PartitionedProblem.extending, blueprint.rows)
         solution = specification.solve_with(response, blueprint, PartitionedBasisSearch, in_full)
     rough = GamlssFit(specification, solution).covariates
-    counted = CountedSample(write_sample(skeleton))
-    fit = GamlssFit(specification, replace(solution, sample=counted))
-    fit.covariates = _typical(rough, blueprint.rows, skeleton.total_weight)
-    return fit
+    covariates = _typical(rough, blueprint.rows, skeleton.total_weight)
+    return GamlssFit(specification, replace(solution, sample=counted(skeleton, covariates)))
 
 
 def _typical(rough: Mapping[str, Covariate], rows: AllRows, total: float) -> dict[str, Covariate]:

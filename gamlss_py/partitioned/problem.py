@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gamlss_py.engine.problem import Point, Problem, Result
-from gamlss_py.formulas.columns import chunk_slices, take
+from gamlss_py.formulas.columns import CHUNK_ROWS, chunk_slices, take
 from gamlss_py.formulas.design import Design
 from gamlss_py.formulas.matrix import DesignMatrix, Sums
 from gamlss_py.smoothers.rows import Floats
@@ -18,7 +18,8 @@ from .refusals import check_design
 from .rows import AllRows, Share
 
 # A partition's design is evaluated for this many rows at a time, so its size does not matter.
-_ROWS_AT_ONCE = 131_072
+# They are too few to be shared among threads, which leaves the use of the cores to Dask.
+_ROWS_AT_ONCE = 2 * CHUNK_ROWS
 
 _Pass = tuple[Sums, int] | None
 """Some rows' sums and how many of them have collapsed, or None if their sums are not finite."""
@@ -37,7 +38,7 @@ class _Whole:
     def run(self, job: Callable[[Problem], Result], share: Share) -> list[Result]:
         """Run a job on each part of a share."""
         sample, results = share.sample, []
-        for rows in chunk_slices(sample.size, _ROWS_AT_ONCE):
+        for rows in chunk_slices(sample.size, max(_ROWS_AT_ONCE, 8 * self.design.levels)):
             matrix = DesignMatrix.on(self.design, take(share.values, rows), rows.stop - rows.start)
             own = sample.outcome.take(rows), sample.weights[rows]
             results.append(job(_Part(share.family, matrix, *own, self.units, self.anchors, self)))

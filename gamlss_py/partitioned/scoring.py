@@ -9,7 +9,7 @@ import pandas as pd
 
 from gamlss_py.formulas.table import Data
 from gamlss_py.results.gamlss_fit import GamlssFit
-from gamlss_py.saving.samples import CountedSample, write_sample
+from gamlss_py.saving.samples import counted
 
 
 class _Scorer:
@@ -41,5 +41,5 @@ def _without_rows(model: Any) -> Any:
     """Spare the workers a GAMLSS's training rows, which scoring does not need."""
     if type(model) is not GamlssFit:
         return model
-    counted = CountedSample(write_sample(model.sample))
-    return GamlssFit(model.specification, replace(model.solution, sample=counted))
+    sample = counted(model.sample, model.covariates)
+    return GamlssFit(model.specification, replace(model.solution, sample=sample))

@@ -75,6 +75,11 @@ class CountedSample(Sample):
         return bool(self._saved["exceeds_one"])
 
 
+def counted(sample: Sample, covariates: Mapping[str, Covariate]) -> CountedSample:
+    """Return what is left of a sample without its rows."""
+    return CountedSample(write_sample(sample), write_covariates(covariates))
+
+
 def write_sample(sample: Sample) -> Json:
     """Write the counts, which `CountedSample` reads."""
     return {

@@ -26,17 +26,15 @@ def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     # The scheduler serves its health routes even without a dashboard, so they get a free port.
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with (
-        LocalCluster(n_workers=2, processes=True, scheduler_kwargs=scheduler, **options) as local,
-        Client(local, set_as_default=False) as client,
-    ):
-        yield client
+    with LocalCluster(n_workers=2, processes=True, scheduler_kwargs=scheduler, **options) as local:
+        yield local
 
 
 @pytest.fixture
 def client(cluster):
-    with cluster.as_current(), dask.config.set(scheduler=cluster):
-        yield cluster
+    with Client(cluster) as connected:
+        connected.wait_for_workers(2, timeout=60)
+        yield connected
 
 
 def simulate(rows):
@@ -44,7 +42,7 @@ def simulate(rows):
     rng = np.random.default_rng(rows)
     x, z = rng.uniform(0, 1, (2, rows))
     site = np.sort(rng.choice(list("abcd"), rows))
-    site[-3:] = "rare"
+    site[-3:] = "r"
     mu = 3 + np.sin(5 * x) + 0.2 * (site == "b")
     data = pd.DataFrame({"x": x, "z": z, "site": site, "w": rng.integers(0, 4, rows)})
     data["y"] = rng.gamma(shape := 20 + 15 * np.cos(4 * x), mu / shape)
@@ -137,7 +135,7 @@ def test_kinds_of_model_match_without_a_cluster(formula, family, options):
 
 def test_levels_keep_their_order_and_a_response_can_be_a_factor():
     data = SMALL.assign(
-        site=pd.Categorical(SMALL["site"].replace("rare", "d"), list("dbzac")),
+        site=pd.Categorical(SMALL["site"].replace("r", "d"), list("dbzac")),
         sick=np.where(SMALL["events"], "yes", "no"),
     ).sort_values("sick")
     ours, theirs = fit_both("sick ~ x + site", data, "BI")
