@@ -71,20 +71,27 @@ def split_covariance(climb: Climb, system: System) -> tuple[Floats, Floats]:
     return directions[~flat].T @ directions[~flat], np.vstack([directions[flat], drifts]).T
 
 
+def _padded(problem: Problem, direction: Floats) -> Floats:
+    return np.pad(direction, (0, problem.design.size - len(direction)))
+
+
 def _moves(problem: Problem, direction: Floats) -> Floats:
-    padded = np.pad(direction, (0, problem.design.size - len(direction)))
-    return problem.matrix.predictors(padded, offsets=False)
+    return problem.matrix.predictors(_padded(problem, direction), offsets=False)
 
 
 def _reaches(directions: Floats, problem: Problem) -> Floats:
     """Return the most, in units, that each direction moves any row's predictor."""
-    units = problem.units[:, None]
-    return np.array([np.max(np.abs(_moves(problem, d)) / units) for d in directions])
+
+    def reach(direction: Floats) -> float:
+        chunks = problem.matrix.predictors_by_chunk(_padded(problem, direction), offsets=False)
+        return max(np.max(np.abs(moves) / problem.units[:, None]) for _, moves in chunks)
+
+    return np.array([reach(direction) for direction in directions])
 
 
 def _changes(directions: Floats, problem: Problem, scores: Floats) -> Floats:
     """Return the summed squares of what each direction does to the rows' log-likelihoods."""
-    slopes = (np.sum(_moves(problem, d) * scores, axis=0) for d in directions)
+    slopes = (np.einsum("kn,kn->n", _moves(problem, d), scores) for d in directions)
     return np.array([problem.weights @ slope**2 for slope in slopes])
 
 
