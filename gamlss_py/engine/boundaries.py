@@ -63,7 +63,9 @@ def split_covariance(climb: Climb, system: System) -> tuple[Floats, Floats]:
     _, errors, axes = np.linalg.svd(system.inverse_root * scale)
     directions = errors[:, None] * axes / scale
     flat = errors > least
-    flat[flat] = np.max(problem.by_share(partial(_reaches, directions[flat])), axis=0) >= _LOOSE
+    if flat.any():
+        reaches = problem.by_share(partial(_reaches, directions[flat]))
+        flat[flat] = np.max(reaches, axis=0) >= _LOOSE
     if flat.any():
         job = partial(_changes, directions[flat])
         # One error along a regular direction changes the rows' likelihoods by about 1 in all.

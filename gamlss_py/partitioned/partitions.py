@@ -15,7 +15,7 @@ from gamlss_py.engine.specification import Specification
 from gamlss_py.errors import DataError
 from gamlss_py.formulas.response import Response
 from gamlss_py.formulas.sample import Sample, read_whole
-from gamlss_py.formulas.table import Data
+from gamlss_py.formulas.table import Data, column_names
 from gamlss_py.quantile.threads import one_blas_thread
 
 Result = TypeVar("Result")
@@ -58,7 +58,7 @@ class Partitions:
 
     def __init__(self, specification: Specification, data: Data) -> None:
         # The empty frame that describes the columns shows at once if one is absent.
-        names = list(_usable(specification, data._meta)[0])
+        names = column_names(_usable(specification, data._meta)[0])
         pieces = data[[key for key in data.columns if str(key) in names]].to_delayed()
         # Sent once, a user's own family stays the same object, and so is compiled only once.
         (self._model,) = _kept([opaque(specification)])
@@ -72,7 +72,7 @@ class Partitions:
             )
         sizes = counts[:, 0]
         firsts = np.cumsum(sizes) - sizes
-        self._filled = [(int(i), read[i], int(firsts[i])) for i in np.flatnonzero(sizes)]
+        self._filled = [(i, read[i], int(firsts[i])) for i, size in enumerate(sizes) if size]
 
     def lazily(self, job: Callable[[Partition], Any]) -> list[Any]:
         """Return a delayed result for each partition."""

@@ -131,7 +131,8 @@ def _added(passes: Sequence[_Pass]) -> _Pass:
     if len(finite) < len(passes):
         return None
     lines = [(s.value, s.gradient, *_arrays(s.curvature), collapsed) for s, collapsed in finite]
-    value, gradient, dense, border, within, collapsed = map(sum, zip(*lines, strict=True))
+    totals: list[Any] = [sum(own) for own in zip(*lines, strict=True)]
+    value, gradient, dense, border, within, collapsed = totals
     return Sums(value, gradient, Curvature(dense, border, within)), collapsed
 
 

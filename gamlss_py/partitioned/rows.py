@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
+
 from gamlss_py.distributions import Family
 from gamlss_py.formulas.response import Response
 from gamlss_py.formulas.sample import Sample
 from gamlss_py.formulas.variables import Values, Variables
+from gamlss_py.smoothers.rows import Floats
 
 from .partitions import Partition, Partitions
 
@@ -40,9 +43,9 @@ class AllRows:
         """Return each share's result."""
         return self.partitions.map(self.reading(job))
 
-    def sum(self, job: Callable[[Share], Result]) -> Result:
-        """Add up the shares' results, which are arrays."""
-        return self.partitions.reduce(self.reading(job), sum)  # type: ignore[arg-type]
+    def sum(self, job: Callable[[Share], Floats]) -> Floats:
+        """Add up the shares' results."""
+        return self.partitions.reduce(self.reading(job), partial(np.sum, axis=0))
 
 
 def _on_share(

@@ -19,8 +19,8 @@ from gamlss_py.engine.checks import check_response, check_support
 from gamlss_py.engine.search import MANY_ROWS
 from gamlss_py.engine.specification import Specification
 from gamlss_py.errors import DataError, count
-from gamlss_py.formulas.evaluation import Evaluator, require_finite
-from gamlss_py.formulas.expressions import Column, Node
+from gamlss_py.formulas.evaluation import FACTOR_MAKERS, Evaluator, require_finite
+from gamlss_py.formulas.expressions import Call, Column, Node, walk
 from gamlss_py.formulas.labels import Labels
 from gamlss_py.formulas.response import Response
 from gamlss_py.formulas.sample import Sample
@@ -142,25 +142,35 @@ def _landmarks(model: Specification, sample: Sample) -> Iterator[Floats]:
     yield _number_marks(outcome.y)
     for end in () if outcome.bounds is None else outcome.bounds:
         yield _number_marks(end)
-    nodes: list[Node] = [
-        Column(name) for name in (*model.covariates, *model.response.known_columns)
-    ]
+    variables = _variables(model)
+    # A grid's factors are all those that a formula makes, even inside other expressions.
+    parts = [n for v in variables for n in walk(v) if isinstance(n, Column) or _makes_factor(n)]
+    for node in dict.fromkeys([*variables, *parts, *map(Column, model.response.known_columns)]):
+        yield _marks_of(node, sample.table, must_be_finite=node in variables)
+
+
+def _makes_factor(node: Node) -> bool:
+    return isinstance(node, Call) and node.function in FACTOR_MAKERS
+
+
+def _variables(model: Specification) -> list[Node]:
+    nodes: list[Node] = []
     for terms in model.terms.values():
         nodes += [columns_from(variable) for term in terms.linear for variable in term]
         nodes += [v for call in terms.smooths for v in SmoothTerm.parse(call).variables]
         nodes += map(as_numeric, terms.offsets)
-    for node in dict.fromkeys(nodes):
-        yield _marks_of(node, sample.table)
+    return nodes
 
 
-def _marks_of(node: Node, table: Table) -> Floats:
+def _marks_of(node: Node, table: Table, must_be_finite: bool = False) -> Floats:
     evaluator = Evaluator(table, {})
     # Whether text is numbers or categories depends on all of its values, so each one is kept.
     is_text = isinstance(node, Column) and not is_numeric_dtype(table.columns[node.name])
     value = evaluator.labels(node) if is_text else evaluator.value(node)
     if not isinstance(value, Labels):
         numbers = evaluator.numbers(node)
-        require_finite(numbers, bare(node), table)
+        if must_be_finite:
+            require_finite(numbers, bare(node), table)
         return _number_marks(numbers)
     if len(value.levels) > MOST_LEVELS:
         raise DataError(
