@@ -15,6 +15,7 @@ from gamlss_py.formulas.columns import chunk_slices
 from gamlss_py.formulas.labels import Level
 from gamlss_py.formulas.table import Data, Table
 from gamlss_py.jobs import in_parallel
+from gamlss_py.results.lazy import also_lazily
 from gamlss_py.results.scoring import Tally
 from gamlss_py.results.tables import CENTILES, centile_name, percents
 from gamlss_py.smoothers.rows import Floats
@@ -65,6 +66,7 @@ class Reference:
         """The further columns that the curves depend on."""
         return list(next(iter(self.curves.values())).typical())
 
+    @also_lazily
     def zscores(
         self,
         new: Data,
@@ -88,6 +90,7 @@ class Reference:
         reading = Reading(y or self.y, age, by, extrapolate)
         return self._apply(new, reading, ["z"], lambda curves, who: curves.zscores(who))["z"]
 
+    @also_lazily
     def score(
         self,
         new: Data,
@@ -107,6 +110,7 @@ class Reference:
         scores = self._apply(new, reading, ["z", "centile", "implausible"], job)
         return scores.astype({"implausible": "boolean"})
 
+    @also_lazily
     def centiles(
         self,
         new: Data,
@@ -119,6 +123,7 @@ class Reference:
         """Return a column for each centile, given in percent: P3, P50, P97."""
         return self._lines(new, Reading(None, age, by, extrapolate), lines_of(centiles, ()))
 
+    @also_lazily
     def values_at(
         self,
         new: Data,
