@@ -96,7 +96,7 @@ def _as_series(value: Any) -> pd.Series:
         if isinstance(value, pd.DataFrame):
             value = value.stack()
         if isinstance(value, pd.Series | dict):
-            return pd.Series(value, dtype=float)
+            return pd.Series(value).astype(float)
         return pd.Series(np.ravel(np.asarray(value, dtype=float)))
     except (TypeError, ValueError) as error:
         raise FormulaError(

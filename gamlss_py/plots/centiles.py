@@ -150,7 +150,7 @@ def _draw_curves(
             )
     # Curves laid over another fit's share its labels.
     ends = curves.iloc[-1].drop([text.get_text() for text in axes.texts], errors="ignore")
-    for end, names in ends.groupby(ends).groups.items():
+    for end, names in ends.groupby(ends.to_numpy()).groups.items():
         axes.annotate(
             ", ".join(names),
             (along[-1], end),
